@@ -1,14 +1,12 @@
-pkg_check_modules(json REQUIRED IMPORTED_TARGET json-c>=0.15)
-
 # What the commands share. Tests link it too.
-add_library(lapse-cli-shared STATIC
-  calendar.c duration.c member.c pick.c report.c split.c transition.c)
+add_library(lapse-cli-shared STATIC calendar.c duration.c escape.c report.c transition.c)
 target_include_directories(lapse-cli-shared PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(lapse-cli-shared PUBLIC lapse PkgConfig::json)
+target_link_libraries(lapse-cli-shared PUBLIC lapse)
+add_subdirectory(input)
 
 add_executable(lapse-cli main.c)
 set_target_properties(lapse-cli PROPERTIES OUTPUT_NAME lapse)
-target_link_libraries(lapse-cli PRIVATE lapse-cli-shared)
+target_link_libraries(lapse-cli PRIVATE lapse-input)
 install(TARGETS lapse-cli)
 
 # Each command adds its sources to lapse-cli.

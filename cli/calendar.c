@@ -2,6 +2,8 @@
 /* Inside, years begin in March, so that a leap day is a year's last. */
 #include "calendar.h"
 
+#include <stdlib.h>
+
 enum { DAYS_BEFORE_1970 = 719468, DAYS_IN_400_YEARS = 146097 };
 
 static int days_before_year(int year)
@@ -71,4 +73,16 @@ char *put_time(char *out, int64_t time)
     *out++ = 'Z';
     *out = '\0';
     return out;
+}
+
+time_string time_text(int64_t time)
+{
+    time_string result;
+    put_time(result.string, time);
+    return result;
+}
+
+int calendar_year(int64_t time)
+{
+    return (int)strtol(TIME_TEXT(time), NULL, 10);
 }

@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "transition.h"
+#include "escape.h"
 
 static void begin_message(const char *format, va_list arguments)
 {

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 #include <strings.h>
 
@@ -28,14 +29,46 @@ static inline const char *text_end(text bytes)
     return bytes.data + bytes.size;
 }
 
+static inline bool text_is_within(text part, text whole)
+{
+    return (uintptr_t)part.data - (uintptr_t)whole.data < whole.size;
+}
+
 static inline bool text_equal(text left, text right)
 {
     return left.size == right.size && memcmp(left.data, right.data, left.size) == 0;
 }
 
+/* As memcmp, with a shorter text before a longer one that starts with it. */
+static inline int text_order(text left, text right)
+{
+    int order = memcmp(left.data, right.data, left.size < right.size ? left.size : right.size);
+    return order ? order : (left.size > right.size) - (left.size < right.size);
+}
+
 static inline bool text_equal_in_any_case(text left, text right)
 {
     return left.size == right.size && strncasecmp(left.data, right.data, left.size) == 0;
+}
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* In any case. */
+static inline bool text_is_one_of(text bytes, const char *const *words)
+{
+    while (*words && !text_equal_in_any_case(bytes, text_of(*words)))
+        words++;
+    return *words;
+}
+
+/* In any case. */
+static inline bool text_holds(text bytes, text part)
+{
+    for (; part.size && bytes.size >= part.size; bytes.data++, bytes.size--)
+        if ((*bytes.data | ' ') == (*part.data | ' ') &&
+            strncasecmp(bytes.data, part.data, part.size) == 0)
+            return true;
+    return false;
 }
 
 static inline bool text_has(text bytes, char byte)
@@ -55,6 +88,11 @@ static inline bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
+static inline bool is_letter(char c)
+{
+    return (c | ' ') >= 'a' && (c | ' ') <= 'z';
+}
+
 static inline text leading_digits(text bytes)
 {
     size_t size = 0;
@@ -66,7 +104,7 @@ static inline text leading_digits(text bytes)
 static inline bool starts_as_clock(text bytes)
 {
     return bytes.size > 2 && is_digit(bytes.data[0]) &&
-           (bytes.data[1] == ':' || bytes.data[2] == ':');
+           (bytes.data[1] == ':' || (is_digit(bytes.data[1]) && bytes.data[2] == ':'));
 }
 
 static inline bool is_blank(char c)

@@ -27,7 +27,4 @@ size_t transition_format(char *out, const transition *change, bool json);
 /* For qsort: by time, and then by the bytes of the key. */
 int transition_order(const void *left, const void *right);
 
-/* Writes a key, escaping control bytes and the backslash: at most 4 bytes each. Returns the end. */
-char *put_key(char *out, text key);
-
 #endif

@@ -38,6 +38,10 @@ static void write_row(const log_shape *shape, size_t row, FILE *out)
              gmtime_r(&time, &parts));
     if (shape->format == LOG_ISO)
         fprintf(out, "%s.%03uZ,device-%09zu\n", date, (unsigned)(since % 1000), key);
+    else if (shape->format == LOG_LOCAL)
+        fprintf(out, "%s,device-%09zu\n", date, key);
+    else if (shape->format == LOG_PAIRS)
+        fprintf(out, "time=%sZ level=info key=device-%09zu\n", date, key);
     else if (shape->format == LOG_QUOTED)
         fprintf(out, "\"%s\",\"device-%09zu\",\"3.3\",\"Bay 4, north\"\r\n", date, key);
     else if (shape->format == LOG_ACCESS)

@@ -5,7 +5,15 @@
 
 #include <stddef.h>
 
-typedef enum { LOG_EPOCH, LOG_ISO, LOG_QUOTED, LOG_ACCESS, LOG_JSON } log_format;
+typedef enum {
+    LOG_EPOCH,
+    LOG_ISO,
+    LOG_LOCAL,
+    LOG_QUOTED,
+    LOG_ACCESS,
+    LOG_PAIRS,
+    LOG_JSON
+} log_format;
 typedef enum { LOG_SORTED, LOG_REVERSED, LOG_SHUFFLED } log_order;
 
 typedef struct {

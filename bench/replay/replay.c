@@ -2,7 +2,8 @@
 /*
  * Times `lapse replay` as a user runs it, from start to exit, on files in the page cache.
  *
- *     bench_replay [--quick | --check] [mawk | orders | formats | scale | scale-shuffled]...
+ *     bench_replay [--quick | --check] [mawk | orders | formats | options | scale |
+ * scale-shuffled]...
  *
  * Every run must print as many lines as the log has transitions. The log goes in $TMPDIR.
  */
@@ -22,25 +23,44 @@ enum { THOUSAND = 1000, MILLION = 1000000, RUNS = 3 };
 typedef struct {
     const char *group, *label;
     log_shape shape;
+    const char *option; /* one more for replay; a pattern takes the place of the columns */
+    bool packed;
 } workload;
 
 static const workload workloads[] = {
-    {"mawk", "epoch", {LOG_EPOCH, LOG_SORTED, THOUSAND, 10000000, 30}},
-    {"mawk", "epoch", {LOG_EPOCH, LOG_SORTED, MILLION, 10000000, 30}},
-    {"orders", "reversed", {LOG_EPOCH, LOG_REVERSED, THOUSAND, 10000000, 30}},
-    {"orders", "reversed", {LOG_EPOCH, LOG_REVERSED, MILLION, 10000000, 30}},
-    {"orders", "shuffled", {LOG_EPOCH, LOG_SHUFFLED, THOUSAND, 10000000, 30}},
-    {"orders", "shuffled", {LOG_EPOCH, LOG_SHUFFLED, MILLION, 10000000, 30}},
-    {"orders", "shuffled ISO", {LOG_ISO, LOG_SHUFFLED, THOUSAND, 10000000, 30}},
-    {"formats", "ISO", {LOG_ISO, LOG_SORTED, THOUSAND, 2000000, 30}},
-    {"formats", "quoted", {LOG_QUOTED, LOG_SORTED, THOUSAND, 2000000, 30}},
-    {"formats", "access log", {LOG_ACCESS, LOG_SORTED, THOUSAND, 2000000, 30}},
-    {"formats", "JSON lines", {LOG_JSON, LOG_SORTED, THOUSAND, 2000000, 30}},
-    {"formats", "1 s timeout", {LOG_EPOCH, LOG_SORTED, THOUSAND, 2000000, 1}},
-    {"scale", "epoch", {LOG_EPOCH, LOG_SORTED, THOUSAND, 10000000, 30}},
-    {"scale", "epoch", {LOG_EPOCH, LOG_SORTED, THOUSAND, 100000000, 30}},
-    {"scale", "epoch", {LOG_EPOCH, LOG_SORTED, 10000000, 100000000, 30}},
-    {"scale-shuffled", "shuffled", {LOG_EPOCH, LOG_SHUFFLED, THOUSAND, 100000000, 30}}};
+    {"mawk", "epoch", {LOG_EPOCH, LOG_SORTED, THOUSAND, 10000000, 30}, NULL, false},
+    {"mawk", "epoch", {LOG_EPOCH, LOG_SORTED, MILLION, 10000000, 30}, NULL, false},
+    {"orders", "reversed", {LOG_EPOCH, LOG_REVERSED, THOUSAND, 10000000, 30}, NULL, false},
+    {"orders", "reversed", {LOG_EPOCH, LOG_REVERSED, MILLION, 10000000, 30}, NULL, false},
+    {"orders", "shuffled", {LOG_EPOCH, LOG_SHUFFLED, THOUSAND, 10000000, 30}, NULL, false},
+    {"orders", "shuffled", {LOG_EPOCH, LOG_SHUFFLED, MILLION, 10000000, 30}, NULL, false},
+    {"orders", "shuffled ISO", {LOG_ISO, LOG_SHUFFLED, THOUSAND, 10000000, 30}, NULL, false},
+    {"formats", "ISO", {LOG_ISO, LOG_SORTED, THOUSAND, 2000000, 30}, NULL, false},
+    {"formats", "quoted", {LOG_QUOTED, LOG_SORTED, THOUSAND, 2000000, 30}, NULL, false},
+    {"formats", "access log", {LOG_ACCESS, LOG_SORTED, THOUSAND, 2000000, 30}, NULL, false},
+    {"formats", "name=value", {LOG_PAIRS, LOG_SORTED, THOUSAND, 2000000, 30}, NULL, false},
+    {"formats", "JSON lines", {LOG_JSON, LOG_SORTED, THOUSAND, 2000000, 30}, NULL, false},
+    {"formats", "1 s timeout", {LOG_EPOCH, LOG_SORTED, THOUSAND, 2000000, 1}, NULL, false},
+    {"options", "no zone", {LOG_LOCAL, LOG_SORTED, THOUSAND, 10000000, 30}, NULL, false},
+    {"options",
+     "--zone",
+     {LOG_LOCAL, LOG_SORTED, THOUSAND, 10000000, 30},
+     "--zone=Europe/Berlin",
+     false},
+    {"options",
+     "--pattern",
+     {LOG_LOCAL, LOG_SORTED, THOUSAND, 10000000, 30},
+     "--pattern=^(?<time>[^,]+),(?<key>.+)",
+     false},
+    {"options", "gzip", {LOG_LOCAL, LOG_SORTED, THOUSAND, 10000000, 30}, NULL, true},
+    {"scale", "epoch", {LOG_EPOCH, LOG_SORTED, THOUSAND, 10000000, 30}, NULL, false},
+    {"scale", "epoch", {LOG_EPOCH, LOG_SORTED, THOUSAND, 100000000, 30}, NULL, false},
+    {"scale", "epoch", {LOG_EPOCH, LOG_SORTED, 10000000, 100000000, 30}, NULL, false},
+    {"scale-shuffled",
+     "shuffled",
+     {LOG_EPOCH, LOG_SHUFFLED, THOUSAND, 100000000, 30},
+     NULL,
+     false}};
 
 /* It takes the rows to be sorted, checks nothing, and prints times as they came, in no order. */
 static const char script[] =
@@ -126,30 +146,52 @@ static double print_times(const char *subject, double *times, size_t rows)
     return median;
 }
 
+static void pack_input(void)
+{
+    process child =
+        process_start(ARGUMENTS("gzip"), &(process_options){.input = input, .output = output});
+    process_result result = process_finish(&child, NULL, 0);
+    if (result.status != 0 || rename(output, input) != 0)
+        measure_fail("cannot pack %s: %s", input, result.errors);
+    process_result_free(&result);
+    create_file(output, sizeof output);
+}
+
 static void run(const workload *work, size_t shrink)
 {
-    static const char *const columns[][2] = {[LOG_EPOCH] = {"2", "1"},
-                                             [LOG_ISO] = {"2", "1"},
-                                             [LOG_QUOTED] = {"2", "1"},
-                                             [LOG_ACCESS] = {"1", "4"},
-                                             [LOG_JSON] = {"key", "time"}};
     static const char program[] = BIN_DIR "/lapse";
     log_shape shape = work->shape;
     shape.rows /= shrink;
     shape.keys /= shape.keys > THOUSAND ? shrink : 1;
     log_write(&shape, input);
+    if (work->packed)
+        pack_input();
     size_t lines = log_transitions(&shape), memory, mawk_memory;
     char timeout[16], variable[32];
     snprintf(timeout, sizeof timeout, "%us", shape.timeout);
     snprintf(variable, sizeof variable, "timeout=%u", shape.timeout);
 
+    bool named = shape.format >= LOG_PAIRS, access = shape.format == LOG_ACCESS;
+    const char *arguments[] = {program,
+                               "replay",
+                               "--timeout",
+                               timeout,
+                               input,
+                               named    ? "--key=key"
+                               : access ? "--key=1"
+                                        : "--key=2",
+                               named    ? "--time=time"
+                               : access ? "--time=4"
+                                        : "--time=1",
+                               work->option,
+                               NULL};
+    if (work->option && strstr(work->option, "--pattern"))
+        arguments[5] = work->option, arguments[6] = NULL;
+
     bool peers = strcmp(work->group, "mawk") == 0;
     double ours[RUNS], mawk[RUNS], libcsv[RUNS];
     for (size_t i = 0; i < RUNS; i++) {
-        ours[i] = time_program(ARGUMENTS(program, "replay", "--timeout", timeout, "--key",
-                                         columns[shape.format][0], "--time",
-                                         columns[shape.format][1], input),
-                               lines, &memory);
+        ours[i] = time_program(arguments, lines, &memory);
         if (peers) {
             mawk[i] = time_program(ARGUMENTS("mawk", "-F,", "-v", variable, script, input), lines,
                                    &mawk_memory);

@@ -1,5 +1,5 @@
 add_library(lapse-replay STATIC
-  cells.c dates.c doubts.c gaps.c history.c layout.c load.c play.c progress.c replay.c rows.c
-  sort.c times.c trial.c zones.c)
-target_link_libraries(lapse-replay PUBLIC lapse-cli-shared)
+  bad_rows.c clock_changes.c day_order.c gaps.c history.c load.c local_times.c outliers.c play.c
+  progress.c replay.c sort.c summary.c years.c)
+target_link_libraries(lapse-replay PUBLIC lapse-input)
 target_link_libraries(lapse-cli PRIVATE lapse-replay)

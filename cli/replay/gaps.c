@@ -66,7 +66,7 @@ static bool count_gaps(const history *past, histogram *counts)
     memcpy(counts->silences, counts->gaps, sizeof counts->gaps);
     for (size_t i = 0; i < keys; i++) {
         uint64_t silence = (uint64_t)past->beats[past->count - 1].time - (uint64_t)last[i];
-        counts->silences[bucket_of(counts, silence)] += silence > 0;
+        counts->silences[bucket_of(counts, silence)] += silence > 0 && last[i] != NO_BEAT;
     }
     free(last);
     return true;

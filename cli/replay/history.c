@@ -27,7 +27,7 @@ int history_flush(history *past)
             if (past->batch[i].result < 0)
                 return history_refuse(past, past->batch[i].result);
     for (size_t i = 0; i < count; i++)
-        past->beats[past->count - count + i].key = past->batch[i].id;
+        past->beats[past->count - count + i].key = past->batch[i].id & ((1 << 27) - 1);
 
     if (past->capacity - past->count < BATCH) {
         beat *beats = grow(past->beats, &past->capacity, sizeof *beats);
@@ -35,6 +35,25 @@ int history_flush(history *past)
             return history_refuse(past, LAPSE_ENOMEM);
         past->beats = beats;
     }
+    return STATUS_DONE;
+}
+
+int history_compact(history *past)
+{
+    bool *beaten = calloc(history_keys(past) + 1, sizeof *beaten);
+    if (!beaten)
+        return history_refuse(past, LAPSE_ENOMEM);
+    size_t kept = 0;
+    past->idle_keys = history_keys(past);
+    for (const beat *next = past->beats; next < past->beats + past->count; next++) {
+        if (next->time == DROPPED)
+            continue;
+        past->idle_keys -= !beaten[next->key];
+        beaten[next->key] = true;
+        past->beats[kept++] = *next;
+    }
+    past->count = kept;
+    free(beaten);
     return STATUS_DONE;
 }
 

@@ -12,17 +12,33 @@
 
 enum { BATCH = 256 };
 
+/* What a beat's time still lacks when it is read. */
+enum {
+    MARK_NO_ZONE = 1,
+    MARK_NO_YEAR = 2, /* it is in STAND_IN_YEAR, and may have one of the next two */
+    MARK_LEAP_DAY = 4,
+    MARK_AFTER_LEAP_DAY = 8,
+    MARK_NUMBER = 16
+};
+
 typedef struct __attribute__((packed, aligned(4))) {
     int64_t time;
-    lapse_key_id key;
+    unsigned key : 27, marks : 5;
 } beat;
+
+_Static_assert(LAPSE_MAX_KEYS <= 1 << 27, "a key's id fits in a beat");
+
+/* As a beat's time: its row was found to be bad, and history_compact will remove it. */
+#define DROPPED INT64_MIN
 
 typedef struct {
     lapse_monitor *monitor;
     size_t max_keys;
     beat *beats;
     size_t count, capacity;
-    size_t waiting; /* the last beats, whose keys are still in `batch` */
+    unsigned marks;   /* of all the beats together */
+    size_t idle_keys; /* those whose every beat was dropped */
+    size_t waiting;   /* the last beats, whose keys are still in `batch` */
     lapse_beat batch[BATCH];
 } history;
 
@@ -34,9 +50,10 @@ int history_open(history *past, uint64_t timeout, size_t max_keys);
 int history_flush(history *past);
 
 /* The key's bytes must last until the next flush. */
-static inline int history_add(history *past, text key, int64_t time)
+static inline int history_add(history *past, text key, int64_t time, unsigned marks)
 {
-    past->beats[past->count++].time = time;
+    past->beats[past->count++] = (beat){time, 0, marks & 31};
+    past->marks |= marks;
     past->batch[past->waiting].key = key.data;
     past->batch[past->waiting].size = key.size;
     return ++past->waiting == BATCH ? history_flush(past) : 0;
@@ -45,6 +62,9 @@ static inline int history_add(history *past, text key, int64_t time)
 /* Keys that wait for a flush are not found. */
 bool history_has(const history *past, text key);
 
+int history_compact(history *past);
+
+/* Ids are below this. */
 size_t history_keys(const history *past);
 
 /* Reports LAPSE_EFULL or LAPSE_ENOMEM, with how far the input got. */

@@ -1,23 +1,34 @@
 /* SPDX-License-Identifier: MIT */
-/* Reads the beats of one file into the history. */
+/* Reads the beats of each file into the history, and then settles what their times left open. */
 #ifndef REPLAY_LOAD_H
 #define REPLAY_LOAD_H
 
 #include <stdio.h>
 
-#include "history.h"
-#include "layout.h"
+#include "bad_rows.h"
+#include "input/reader.h"
 #include "progress.h"
 
+/* Set `bad.skip`, `progress` and `notes`, and zero the rest. */
 typedef struct {
-    input_options options;
+    reader reader;
     history past;
+    bad_rows bad;
     progress progress;
-    size_t skipped; /* bad rows */
     FILE *notes;    /* lines for standard error, if the run succeeds; or NULL */
+    int first_year; /* given to dates that have none */
 } loader;
 
-/* `file` is the descriptor's name in messages. Reports a failure, and returns a status. */
+/* Each call that returns an int reports its failure, and returns a status. */
+
+int loader_open(loader *into, const input_options *options, uint64_t timeout, size_t max_keys);
+
+/* `file` is the descriptor's name in messages, and must outlast the loader. */
 int load(loader *into, int descriptor, const char *file);
+
+/* After the last file: every beat that is left has its instant. */
+int loader_finish(loader *into);
+
+void loader_close(loader *into);
 
 #endif

@@ -20,22 +20,33 @@
 #include "play.h"
 #include "report.h"
 #include "sort.h"
+#include "summary.h"
 
 static const char command[] = "replay";
 
 static const char help[] =
-    "Usage: lapse replay --timeout DURATION --key COLUMN --time COLUMN [FILE...]\n"
-    "Find the outages in logs of beats: CSV and its kin, JSON lines or access logs,\n"
-    "with rows in any order. With no FILE, or with -, read standard input.\n"
+    "Usage: lapse replay --timeout DURATION --key FIELD --time FIELD [OPTION...] [FILE...]\n"
+    "  or:  lapse replay --timeout DURATION --pattern REGEX [OPTION...] [FILE...]\n"
+    "Find the outages in logs of beats: CSV and its kin, JSON lines or text logs, plain or\n"
+    "gzip, with rows in any order. With no FILE, or with -, read standard input.\n"
     "\n"
     "  --timeout DURATION    the silence that a key is allowed, such as 30s or 1h30m\n"
-    "  --key COLUMN          who beat: a header name, a JSON member, or a number from 1\n"
-    "  --time COLUMN         when: a date and time, or seconds to nanoseconds since 1970\n"
-    "  --time-format FORMAT  where the input cannot settle it: dmy, mdy, ymd, s, ms, us,\n"
-    "                        ns, excel, or a strptime pattern such as '%d.%m.%Y %H.%M'\n"
+    "  --key FIELD           who beat: a header name, a name=, a JSON member, or a number\n"
+    "  --time FIELD          when; give it again to join a date, a clock and a zone\n"
+    "  --pattern REGEX       or a PCRE2 pattern with groups (?<key>...) and (?<time>...)\n"
     "  --skip-bad            count the rows with no readable key or time, and go on\n"
+    "  --summary             print a row for each key that had an outage, worst first\n"
     "  --gaps                show the gaps between beats, to help choose a timeout\n"
     "  --json                print JSON lines\n"
+    "\n"
+    "Where the input cannot settle it:\n"
+    "  --separator CHAR      what stands between fields: a character, tab or blanks\n"
+    "  --header              there is a header; --no-header says that there is none\n"
+    "  --time-format FORMAT  dmy, mdy, ymd, s, ms, us, ns, excel, or a strptime pattern\n"
+    "                        such as '%d.%m.%Y %H.%M'\n"
+    "  --zone ZONE           of times that have none, such as Europe/Berlin (default: UTC)\n"
+    "  --year YEAR           of the first row, where dates have none (default: the latest\n"
+    "                        that puts no row in the future)\n"
     "\n"
     "Each line of output is: when, down or up, the key, and its last beat before that.\n"
     "Exit status: 0 done, 1 bad input or I/O failure, 2 bad usage.\n";
@@ -43,53 +54,33 @@ static const char help[] =
 typedef struct {
     input_options input;
     uint64_t timeout;
-    bool gaps, json, help;
+    bool skip_bad, summary, gaps, json, help;
 } settings;
 
 static int take_option(settings *chosen, int option, char **argv)
 {
-    switch (option) {
-    case 'o':
+    bool *flags[] = {['b'] = &chosen->skip_bad,
+                     ['g'] = &chosen->gaps,
+                     ['h'] = &chosen->help,
+                     ['j'] = &chosen->json,
+                     ['s'] = &chosen->summary};
+    if (option >= OPTION_KEY)
+        return input_option(&chosen->input, option, optarg);
+    if (option == 'o')
         return duration_option(command, "--timeout", optarg, &chosen->timeout);
-    case 'k':
-        return column_option(command, "--key", optarg, &chosen->input.key);
-    case 't':
-        return column_option(command, "--time", optarg, &chosen->input.time);
-    case 'f':
-        if (time_format_parse(optarg, &chosen->input.format))
-            return STATUS_DONE;
-        return report_usage(command,
-                            "--time-format %s is not dmy, mdy, ymd, s, ms, us, ns, excel or a "
-                            "pattern such as '%%d/%%m/%%Y %%H:%%M'",
-                            QUOTED(optarg));
-    case 's':
-        chosen->input.skip_bad = true;
-        return STATUS_DONE;
-    case 'g':
-        chosen->gaps = true;
-        return STATUS_DONE;
-    case 'j':
-        chosen->json = true;
-        return STATUS_DONE;
-    case 'h':
-        chosen->help = true;
-        return STATUS_DONE;
-    default:
+    if (option == '?' || option == ':')
         return report_option(command, option, argv);
-    }
+    *flags[option] = true;
+    return STATUS_DONE;
 }
 
 static int read_options(settings *chosen, int argc, char **argv)
 {
-    static const struct option options[] = {{"timeout", required_argument, NULL, 'o'},
-                                            {"key", required_argument, NULL, 'k'},
-                                            {"time", required_argument, NULL, 't'},
-                                            {"time-format", required_argument, NULL, 'f'},
-                                            {"skip-bad", no_argument, NULL, 's'},
-                                            {"gaps", no_argument, NULL, 'g'},
-                                            {"json", no_argument, NULL, 'j'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"timeout", required_argument, NULL, 'o'}, INPUT_OPTIONS,
+        {"skip-bad", no_argument, NULL, 'b'},      {"summary", no_argument, NULL, 's'},
+        {"gaps", no_argument, NULL, 'g'},          {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},          {0}};
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;)
         if (take_option(chosen, option, argv))
             return STATUS_USAGE;
@@ -97,9 +88,9 @@ static int read_options(settings *chosen, int argc, char **argv)
         return STATUS_DONE;
     if (!chosen->timeout && !chosen->gaps)
         return report_usage(command, "--timeout is needed; --gaps helps to choose one");
-    if (!chosen->input.key.name || !chosen->input.time.name)
-        return report_usage(command, "%s is needed", chosen->input.key.name ? "--time" : "--key");
-    return STATUS_DONE;
+    if (chosen->summary && chosen->gaps)
+        return report_usage(command, "--summary cannot go with --gaps");
+    return input_options_check(&chosen->input);
 }
 
 static int load_path(loader *into, const char *path)
@@ -119,44 +110,53 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
-static void summarise(const settings *chosen, const loader *loaded)
+static void report_totals(const settings *chosen, const loader *loaded, outage_totals found)
 {
     const history *past = &loaded->past;
-    size_t keys = history_keys(past);
+    size_t keys = history_keys(past) - past->idle_keys, skipped = loaded->bad.skipped;
     fprintf(stderr, "lapse: %zu beat%s of %zu key%s", past->count, plural(past->count), keys,
             plural(keys));
-    if (past->count) {
-        char first[TIME_TEXT_MAX], last[TIME_TEXT_MAX];
-        put_time(first, past->beats[0].time);
-        put_time(last, past->beats[past->count - 1].time);
-        fprintf(stderr, " from %s to %s", first, last);
-    }
-    const lapse_monitor_counters *counters = lapse_monitor_count(past->monitor);
+    if (past->count)
+        fprintf(stderr, " from %s to %s", TIME_TEXT(past->beats[0].time),
+                TIME_TEXT(past->beats[past->count - 1].time));
     if (!chosen->gaps)
-        fprintf(stderr, ": %" PRIu64 " down, %" PRIu64 " up", counters->downs, counters->ups);
-    if (chosen->input.skip_bad)
-        fprintf(stderr, "; %zu bad row%s skipped", loaded->skipped, plural(loaded->skipped));
+        fprintf(stderr, ": %" PRIu64 " down, %" PRIu64 " up", found.downs, found.ups);
+    if (chosen->skip_bad)
+        fprintf(stderr, "; %zu bad row%s skipped", skipped, plural(skipped));
+    if (chosen->input.pattern)
+        fprintf(stderr, "; %" PRIu64 " line%s did not match --pattern", loaded->reader.unmatched,
+                plural(loaded->reader.unmatched));
+    if (past->marks & MARK_NO_YEAR)
+        fprintf(stderr, "; dates with no year start in %d", loaded->first_year);
+    if ((past->marks & MARK_NO_ZONE) && !chosen->input.zone)
+        fputs("; times with no zone were read as UTC", stderr);
     fputc('\n', stderr);
 }
 
-static int run(const settings *chosen, loader *into, char **paths)
+static int run(const settings *chosen, loader *into, char **paths, outage_totals *found)
 {
     history *past = &into->past;
     int status = *paths ? STATUS_DONE : load_path(into, "-");
     while (!status && *paths)
         status = load_path(into, *paths++);
-    if (status)
+    if (status || (status = loader_finish(into)))
         return status;
     progress_show(&into->progress, "sorting", past->count, 0, 0);
     sort_beats(past->beats, past->count);
     progress_yield(&into->progress);
-    return chosen->gaps ? print_gaps(past, chosen->timeout, chosen->json)
-                        : play(past, chosen->json, &into->progress);
+    if (chosen->gaps)
+        return print_gaps(past, chosen->timeout, chosen->json);
+    if (chosen->summary)
+        return print_summary(past, chosen->timeout, chosen->json, found);
+    status = play(past, chosen->json, &into->progress);
+    const lapse_monitor_counters *counters = lapse_monitor_count(past->monitor);
+    *found = (outage_totals){counters->downs, counters->ups};
+    return status;
 }
 
 int replay_main(int argc, char **argv)
 {
-    settings chosen = {.input.format = AUTOMATIC_TIMES};
+    settings chosen = {.input = input_options_new(true)};
     if (read_options(&chosen, argc, argv))
         return STATUS_USAGE;
     if (chosen.help) {
@@ -165,21 +165,22 @@ int replay_main(int argc, char **argv)
     }
     char *notes = NULL;
     size_t size;
-    loader into = {.options = chosen.input,
+    loader into = {.bad.skip = chosen.skip_bad,
                    .progress = progress_start(),
                    .notes = open_memstream(&notes, &size)};
     if (!into.notes)
         return report_failure("out of memory");
-    int status =
-        history_open(&into.past, chosen.timeout ? chosen.timeout : LAPSE_NEVER, LAPSE_MAX_KEYS);
+    outage_totals found = {0};
+    int status = loader_open(&into, &chosen.input, chosen.timeout ? chosen.timeout : LAPSE_NEVER,
+                             LAPSE_MAX_KEYS);
     if (!status)
-        status = run(&chosen, &into, argv + optind);
+        status = run(&chosen, &into, argv + optind, &found);
     fclose(into.notes);
     if (!status) {
         fputs(notes ? notes : "", stderr);
-        summarise(&chosen, &into);
+        report_totals(&chosen, &into, found);
     }
     free(notes);
-    history_close(&into.past);
+    loader_close(&into);
     return status;
 }

@@ -12,64 +12,101 @@ void intake_flush(intake *self)
     self->count = self->copied = 0;
 }
 
+int intake_open(intake *self, const input_options *options)
+{
+    self->options = options;
+    return live_open(&self->reader, options);
+}
+
+void intake_total(const intake *self)
+{
+    const live_reader *lines = &self->reader;
+    if (self->bad_lines.count)
+        report("bad lines skipped: %" PRIu64 " of %" PRIu64, self->bad_lines.count, lines->lines);
+    if (lines->reader.unmatched)
+        report("lines that --pattern did not match: %" PRIu64 " of %" PRIu64,
+               lines->reader.unmatched, lines->lines);
+}
+
+static bool has_fields(const intake *self)
+{
+    return self->options->key.name || self->options->pattern;
+}
+
 static void skip_overlong(intake *self, const char *what, int limit)
 {
     if (complaint_due(&self->bad_lines, self->now))
         report("line %" PRIu64 ": the %s is longer than the limit of %d bytes; skipped",
-               self->lines, what, limit);
+               self->reader.lines, what, limit);
 }
 
-static bool whole_line_key(text line, text *key)
+static bool whole_line_key(intake *self, text line, text *key)
 {
-    line.size -= line.size > 0 && line.data[line.size - 1] == '\r';
     text_skip(&line, BYTE_ORDER_MARK);
     *key = line;
-    return text_trim(line).size > 0;
+    if (++self->reader.lines == 1 && self->options->header == HEADER_PRESENT)
+        return false;
+    if (line.size > LAPSE_MAX_KEY_SIZE)
+        skip_overlong(self, "key", LAPSE_MAX_KEY_SIZE);
+    return line.size <= LAPSE_MAX_KEY_SIZE && text_trim(line).size > 0;
 }
 
-static bool picked_key(intake *self, char *line, size_t size, text *key)
+static void explain_no_key(intake *self, line_kind kind)
 {
-    pick_result result = pick_key(&self->pick, line, size, key);
-    if (result == PICK_BAD && complaint_due(&self->bad_lines, self->now))
-        report("line %" PRIu64 ": %s; skipped", self->lines, self->pick.problem);
-    if (result == PICK_KEY && key->size <= LAPSE_MAX_KEY_SIZE) {
+    enum { UNMATCHED_WORTH_A_WORD = 1000 };
+    const reader *lines = &self->reader.reader;
+    self->failed = kind == LINE_RUNAWAY && !lines->matched;
+    if (self->failed || (kind != LINE_NOTHING && complaint_due(&self->bad_lines, self->now)))
+        report("line %" PRIu64 ": %s%s", self->reader.lines, lines->problem.words,
+               self->failed ? "" : "; skipped");
+    if (!lines->matched && self->reader.lines == UNMATCHED_WORTH_A_WORD && lines->unmatched)
+        report("--pattern has matched none of the first %d lines", UNMATCHED_WORTH_A_WORD);
+}
+
+static bool field_key(intake *self, text line, text ahead, text *key)
+{
+    line_fields beat;
+    line_kind kind = live_read(&self->reader, line, ahead, &beat);
+    if (kind != LINE_BEAT) {
+        explain_no_key(self, kind);
+        return false;
+    }
+    *key = beat.key.raw;
+    if (!text_is_within(*key, line)) {
         if (key->size > sizeof self->copies - self->copied)
             intake_flush(self);
         key->data = memcpy(self->copies + self->copied, key->data, key->size);
         self->copied += key->size;
     }
-    return result == PICK_KEY;
+    return true;
 }
 
-static void take_line(intake *self, char *line, size_t size)
+static void take_line(intake *self, text line, text ahead)
 {
-    self->lines++;
-    if (size > MAX_LINE_SIZE) {
+    if (line.size > MAX_LINE_SIZE) {
+        self->reader.lines++;
         skip_overlong(self, "line", MAX_LINE_SIZE);
         return;
     }
+    line.size -= line.size > 0 && text_end(line)[-1] == '\r';
     text key;
-    if (self->pick.key.name ? !picked_key(self, line, size, &key)
-                            : !whole_line_key((text){line, size}, &key))
+    if (has_fields(self) ? !field_key(self, line, ahead, &key) : !whole_line_key(self, line, &key))
         return;
-    if (key.size > LAPSE_MAX_KEY_SIZE) {
-        skip_overlong(self, "key", LAPSE_MAX_KEY_SIZE);
-        return;
-    }
     self->beats[self->count++] = (lapse_beat){.key = key.data, .size = key.size, .time = self->now};
     if (self->count == INTAKE_BATCH)
         intake_flush(self);
 }
 
-size_t intake_lines(intake *self, char *bytes, size_t size, bool ends_line)
+size_t intake_lines(intake *self, const char *bytes, size_t size, bool ends_line)
 {
-    char *end = bytes + size;
-    while (bytes < end) {
-        char *newline = memchr(bytes, '\n', (size_t)(end - bytes));
-        if (!newline && !ends_line)
-            break;
-        take_line(self, bytes, (size_t)((newline ? newline : end) - bytes));
-        bytes = newline ? newline + 1 : end;
+    const char *last = ends_line ? NULL : memrchr(bytes, '\n', size);
+    const char *end = ends_line ? bytes + size : last ? last + 1 : bytes;
+    if (has_fields(self) && !self->failed)
+        self->failed = !live_look_ahead(&self->reader, text_between(bytes, end));
+    for (const char *at = bytes; at < end && !self->failed;) {
+        const char *stop = next_byte(at, end, '\n');
+        take_line(self, text_between(at, stop), text_between(at, end));
+        at = stop + (stop < end);
     }
-    return (size_t)(end - bytes);
+    return size - (size_t)(end - bytes);
 }

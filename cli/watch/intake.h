@@ -4,33 +4,40 @@
 #define CLI_WATCH_INTAKE_H
 
 #include "complaint.h"
-#include "pick.h"
+#include "input/live.h"
 #include "verdicts.h"
 
 enum {
-    MAX_LINE_SIZE = 65536, /* without its newline */
+    MAX_LINE_SIZE = LIVE_LINE_MAX,
     INTAKE_BATCH = 1024 /* long enough to hide the time that the monitor's pipeline takes to fill */
 };
 
-/* Set `judge` and `pick.key`, and zero the rest. Set `now` before each round. */
+/* Zero it, call intake_open, and set `judge`. Set `now` before each round. */
 typedef struct {
     verdicts *judge;
-    picker pick; /* with no name in its `key`, the whole line is the key */
+    const input_options *options;
+    live_reader reader;
+    bool failed; /* the input asked a question, which has been reported */
     lapse_tick now;
-    uint64_t lines;
     complaint bad_lines;
     size_t count, copied;
     lapse_beat beats[INTAKE_BATCH];
-    char copies[16 * LAPSE_MAX_KEY_SIZE]; /* of picked keys, which last only until the next line */
+    char copies[16 * LAPSE_MAX_KEY_SIZE]; /* of keys that are not in their line as they stand */
 } intake;
+
+/* Reports a failure, and returns an exit status. */
+int intake_open(intake *self, const input_options *options);
 
 /*
  * Takes each line that has its newline, and the rest as well if `ends_line`. Returns the size of
- * what it left. The bytes may be written over, and must stay until intake_flush.
+ * what it left. The bytes must stay until intake_flush.
  */
-size_t intake_lines(intake *self, char *bytes, size_t size, bool ends_line);
+size_t intake_lines(intake *self, const char *bytes, size_t size, bool ends_line);
 
 /* Hands over the beats taken so far. */
 void intake_flush(intake *self);
+
+/* Reports how many lines gave no beat. */
+void intake_total(const intake *self);
 
 #endif

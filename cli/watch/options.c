@@ -17,8 +17,11 @@ const char watch_help[] =
     "a key goes silent or comes back: when, down or up, the key, and its last beat.\n"
     "\n"
     "  --timeout DURATION  the silence that a key is allowed, such as 500ms, 5s or 1h30m\n"
-    "  --key FIELD         a column number from 1, a header name or a JSON member\n"
+    "  --key FIELD         a column number from 1, a header name, a name= or a JSON member\n"
     "                      (default: the whole line)\n"
+    "  --pattern REGEX     or take the key from the group (?<key>...) of a PCRE2 pattern\n"
+    "  --separator CHAR    what stands between fields: a character, tab or blanks\n"
+    "  --header            the first line is a header; --no-header says that it is not\n"
     "  --udp [HOST:]PORT   take beats as datagrams instead (default host: loopback)\n"
     "  --expect FILE       keys, one a line, that go down if they never beat\n"
     "  --state FILE        keep keys and their status across a restart\n"
@@ -88,8 +91,6 @@ static int take_option(int letter, char **argv, watch_options *options)
         return duration_option("watch", "--forget", optarg, &options->forget);
     case 'm':
         return max_keys_option(optarg, &options->max_keys);
-    case 'k':
-        return column_option("watch", "--key", optarg, &options->key);
     case 'u':
         return udp_option(optarg, &options->udp);
     case 'e':
@@ -111,6 +112,8 @@ static int take_option(int letter, char **argv, watch_options *options)
         options->help = true;
         return 0;
     default:
+        if (letter >= OPTION_KEY)
+            return input_option(&options->input, letter, optarg);
         if (strstr(argv[optind - 1], "://")) /* the message must not show a password */
             argv[optind - 1][strcspn(argv[optind - 1], "=")] = '\0';
         return report_option("watch", letter, argv);
@@ -124,7 +127,7 @@ int watch_options_parse(int argc, char **argv, watch_options *options)
         {"grace", required_argument, NULL, 'g'},
         {"forget", required_argument, NULL, 'f'},
         {"max-keys", required_argument, NULL, 'm'},
-        {"key", required_argument, NULL, 'k'},
+        INPUT_OPTIONS,
         {"udp", required_argument, NULL, 'u'},
         {"expect", required_argument, NULL, 'e'},
         {"state", required_argument, NULL, 's'},
@@ -134,7 +137,7 @@ int watch_options_parse(int argc, char **argv, watch_options *options)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    *options = (watch_options){.max_keys = DEFAULT_MAX_KEYS};
+    *options = (watch_options){.max_keys = DEFAULT_MAX_KEYS, .input = input_options_new(false)};
     for (int letter; (letter = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
         int status = take_option(letter, argv, options);
         if (status || options->help)
@@ -154,5 +157,5 @@ int watch_options_parse(int argc, char **argv, watch_options *options)
                             "--state cannot go with --store, which keeps the state itself");
     if (!options->grace)
         options->grace = options->timeout;
-    return 0;
+    return input_options_check(&options->input);
 }

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "split.h"
+#include "input/options.h"
 
 typedef struct {
     char host[256];   /* empty: loopback */
@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     uint64_t timeout, grace, forget;
     size_t max_keys;
-    column key;
+    input_options input;
     udp_address udp;
     const char *expect, *state;
     const char *store, *name;

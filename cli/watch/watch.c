@@ -45,9 +45,7 @@ static bool wait_for_work(watcher *self)
 
 static void report_losses(const watcher *self)
 {
-    if (self->beats.bad_lines.count)
-        report("bad lines skipped: %" PRIu64 " of %" PRIu64, self->beats.bad_lines.count,
-               self->beats.lines);
+    intake_total(&self->beats);
     if (self->datagrams.drops)
         report("datagrams dropped by the kernel: %" PRIu64, self->datagrams.drops);
 }
@@ -60,6 +58,8 @@ static int run_rounds(watcher *self)
         lapse_tick now = self->beats.now = clock_now();
         input_status input = self->options.udp.port ? udp_read(&self->datagrams, &self->beats)
                                                     : input_read(&self->lines, &self->beats);
+        if (self->beats.failed)
+            input = INPUT_FAILED;
         int status = self->judge->judge(self->judge, now, input == INPUT_ALL_READ && !stopping);
         if (status == STATUS_DONE && list_asked) {
             status = self->judge->list_down(self->judge, now);
@@ -67,7 +67,9 @@ static int run_rounds(watcher *self)
         }
         if (input == INPUT_FAILED)
             return STATUS_FAILED;
-        if (status != STATUS_DONE || input == INPUT_ENDED || stopping)
+        if (status == STATUS_DONE && input == INPUT_ENDED)
+            return live_finish(&self->beats.reader);
+        if (status != STATUS_DONE || stopping)
             return status;
     }
 }
@@ -91,7 +93,6 @@ static int watch(watcher *self)
     if (!self->judge)
         return status;
     self->beats.judge = self->judge;
-    self->beats.pick.key = self->options.key;
 
     status = run_rounds(self);
     report_losses(self);
@@ -109,8 +110,10 @@ int watch_main(int argc, char **argv)
         fputs(watch_help, stdout);
         return finish_output();
     }
-    status = watch(&self);
+    status = intake_open(&self.beats, &self.options.input);
+    if (status == STATUS_DONE)
+        status = watch(&self);
     udp_close(&self.datagrams);
-    picker_free(&self.beats.pick);
+    reader_close(&self.beats.reader.reader);
     return status;
 }

@@ -8,7 +8,9 @@
 #include <time.h>
 
 #include "../../cli/calendar.h"
-#include "../../cli/replay/times.h"
+#include "../../cli/input/times.h"
+
+#define AUTOMATIC_TIMES ((time_format){.orders = ANY_ORDER, .now = 1700000000 * SECOND})
 
 static void check_printing(int64_t time)
 {
@@ -31,7 +33,8 @@ static void check_orders(text value, const time_reading *offered)
 {
     for (unsigned order = DAY_FIRST; order <= MONTH_FIRST; order++) {
         time_reading named;
-        bool read = !time_read(&(time_format){.orders = order}, value, &named);
+        bool read =
+            !time_read(&(time_format){.orders = order, .now = AUTOMATIC_TIMES.now}, value, &named);
         assert(read == ((offered->orders & order) != 0));
         int64_t shift = order == MONTH_FIRST ? offered->month_first * DAY : 0;
         assert(!read || named.time == offered->time + shift);
@@ -41,7 +44,8 @@ static void check_orders(text value, const time_reading *offered)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *const formats[] = {
-        "ymd", "s", "ms", "ns", "excel", "%s", "%f", "%j %Y", "%Y%m%d %I:%M:%S.%f %p %z"};
+        "ymd", "s",  "ms",    "ns",      "excel",
+        "%s",  "%f", "%j %Y", "%Z %f%Z", "%Y%m%d %I:%M:%S.%f %p %z"};
     text value = {(const char *)data, size};
     time_reading reading;
     if (!time_read(&AUTOMATIC_TIMES, value, &reading)) {
@@ -49,8 +53,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         check_orders(value, &reading);
     }
     for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
-        time_format format;
-        assert(time_format_parse(formats[i], &format));
+        time_format format = AUTOMATIC_TIMES;
+        assert(!time_format_parse(formats[i], &format));
         if (!time_read(&format, value, &reading))
             check_printing(reading.time);
     }

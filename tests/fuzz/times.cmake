@@ -1,1 +1,1 @@
-lapse_fuzzer(times SOURCES times.c LIBRARIES lapse-replay)
+lapse_fuzzer(times SOURCES times.c LIBRARIES lapse-input)

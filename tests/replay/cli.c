@@ -2,12 +2,12 @@
 /* The pieces that the commands share. */
 #include "support/test.h"
 
-#include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "calendar.h"
 #include "duration.h"
-#include "pick.h"
+#include "escape.h"
 #include "transition.h"
 
 static void durations_are_exact_and_print_back(void **state)
@@ -84,52 +84,40 @@ static void a_fraction_has_three_six_or_nine_digits(void **state)
 static void a_key_cannot_break_out_of_its_line(void **state)
 {
     (void)state;
-    static const char bytes[] = "\t\n\r\\\"\0\x1b\x7f é\xe9\xed\xa0\x80\xc3";
+    static const char bytes[] = "\t\n\r\\\"\0\x1b\x7f é\xe9\xed\xa0\x80\xc2\x9b\xc3";
     transition change = {0, NO_BEAT, {bytes, sizeof bytes - 1}, "down"};
     expect_line(change, false,
                 "1970-01-01T00:00:00Z\tdown\t"
-                "\\t\\n\\x0d\\\\\"\\x00\\x1b\\x7f é\xe9\xed\xa0\x80\xc3\t-\n");
-    expect_line(
-        change, true,
-        "{\"time\":\"1970-01-01T00:00:00Z\",\"event\":\"down\",\"key\":\"\\t\\n\\u000d\\\\"
-        "\\\"\\u0000\\u001b\\u007f é\\u00e9\\u00ed\\u00a0\\u0080\\u00c3\",\"last\":null}\n");
+                "\\t\\n\\x0d\\\\\"\\x00\\x1b\\x7f é\xe9\xed\xa0\\x80\\xc2\\x9b\xc3\t-\n");
+    expect_line(change, true,
+                "{\"time\":\"1970-01-01T00:00:00Z\",\"event\":\"down\",\"key\":\"\\t\\n\\u000d\\\\"
+                "\\\"\\u0000\\u001b\\u007f "
+                "é\ufffde9\ufffded\ufffda0\ufffd80\\u009b\ufffdc3\",\"last\":null}\n");
 }
 
-/* `expected` has each line's key, "-" for nothing or "!" for a bad line, each with a bar after. */
-static void expect_keys(column key, const char *lines, const char *expected)
+static int by_string(const void *left, const void *right)
 {
-    picker pick = {.key = key};
-    char input[256], found[256] = "", *out = found;
-    snprintf(input, sizeof input, "%s", lines);
-    for (char *rest = input, *line; (line = strsep(&rest, "\n"));) {
-        text value;
-        pick_result result = pick_key(&pick, line, strlen(line), &value);
-        if (result != PICK_KEY)
-            value = text_of(result == PICK_BAD ? "!" : "-");
-        out = stpcpy(mempcpy(out, value.data, value.size), "|");
-    }
-    assert_string_equal(found, expected);
-    picker_free(&pick);
+    return strcmp(left, right);
 }
 
-static void a_key_is_picked_by_number_header_or_member(void **state)
+/* Every key of up to five pieces, among them those that could pass for another's escape. */
+static void no_two_keys_print_alike(void **state)
 {
     (void)state;
-    expect_keys((column){"2", 2}, "1,a b\n\n2,\"c \"\"d\"\"\"\nnone\n3,", "a b|-|c \"d\"|!|!|");
-    expect_keys((column){"1", 1}, "a ok\nb load=0,5\nc\nd ok", "a|b|c|d|");
-    expect_keys((column){"2", 2}, "starting up\n1,a\n2,b c", "up|a|b c|");
-    expect_keys((column){"1", 1}, "a - [1,2] \"B (C; D)\"\nb - [3] \"E\"", "a|b|");
-    expect_keys((column){"1", 1}, "\"a b\",\"c\"\n\"d\",e", "a b|d|");
-    expect_keys((column){"3", 3}, "2020-06-30 14:05:00,123 a x,y", "a|");
-    expect_keys((column){"2", 2}, "2020-06-30 14:05:00,123", "123|");
-    expect_keys((column){"id", 0}, "#id,t\na,1", "-|a|");
-    expect_keys((column){"id", 0}, "t id note\n1 a all is well\n2020-06-30 14:05 b ok", "-|a|!|");
-    expect_keys((column){"id", 0}, "banner\ntime;ID\n1;a", "!|-|a|");
-    expect_keys((column){"id", 0}, "t,id\n1,a\nt,id\n2,id", "-|a|-|id|");
-    expect_keys((column){"id", 0}, "t,who,id,note\n1,Doe, Jo,a,x\n2,Al,b,x, y\n3,Al,c,x,",
-                "-|!|b|c|");
-    expect_keys((column){"a.id", 0}, "{\"a\":{\"id\":7}}\n{\"a.id\":\"x\"}\n{\"a\":1}\n{\"a\"",
-                "7|x|!|!|");
+    static const char *const pieces[] = {"\xe9", "é", "\ufffd", "e9", "\\", "x9b", "\x9b", "ef"};
+    enum { KEYS = 8 * 8 * 8 * 8 * 8 };
+    static char printed[KEYS][96];
+    for (int json = 0; json < 2; json++) {
+        for (size_t i = 0; i < KEYS; i++) {
+            char key[32], *end = key;
+            for (size_t rest = i + KEYS; rest > 1; rest /= 8)
+                end = stpcpy(end, pieces[rest % 8]);
+            *(json ? put_json_key : put_key)(printed[i], text_between(key, end)) = '\0';
+        }
+        qsort(printed, KEYS, sizeof *printed, by_string);
+        for (size_t i = 1; i < KEYS; i++)
+            assert_string_not_equal(printed[i - 1], printed[i]);
+    }
 }
 
 int main(void)
@@ -140,7 +128,7 @@ int main(void)
         cmocka_unit_test(the_calendar_agrees_with_libc_on_every_day),
         cmocka_unit_test(a_fraction_has_three_six_or_nine_digits),
         cmocka_unit_test(a_key_cannot_break_out_of_its_line),
-        cmocka_unit_test(a_key_is_picked_by_number_header_or_member),
+        cmocka_unit_test(no_two_keys_print_alike),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,7 +11,8 @@
 
 #include <lapse/lapse.h>
 
-#define BY_NUMBER(...) REPLAY("--timeout=30s", "--key=2", "--time=1", __VA_ARGS__)
+#define BY_NUMBER(...)                                                                             \
+    REPLAY("--timeout=30s", "--key=2", "--time=1", "--time-format=s", __VA_ARGS__)
 
 static const char sample[] = SOURCE_DIR "/examples/beats.csv";
 
@@ -29,14 +30,21 @@ static void help_and_version_go_to_standard_output(void **state)
 static void bad_usage_exits_2(void **state)
 {
     (void)state;
-    static const char *const cases[][2] = {{"--timeout=0", "more than zero"},
-                                           {"--timeout=0s", "more than zero"},
-                                           {"--timeout=30", "needs a unit"},
-                                           {"--key=0", "from 1"},
-                                           {"--time-format=DD/MM/YYYY", "dmy"},
-                                           {"--timeout", "needs a value"},
-                                           {"--what", "'--what'"},
-                                           {"-xy", "'-x'"}};
+    static const char *const cases[][2] = {
+        {"--timeout=0", "more than zero"},
+        {"--timeout=0s", "more than zero"},
+        {"--timeout=30", "needs a unit"},
+        {"--key=0", "from 1"},
+        {"--time-format=DD/MM/YYYY", "dmy"},
+        {"--timeout", "needs a value"},
+        {"--zone=Europe/Berlim", "time zone database"},
+        {"--zone=Europe", "time zone database"},
+        {"--zone=zone.tab", "time zone database"},
+        {"--year=26", "not a year"},
+        {"--separator=ab", "one character"},
+        {"--pattern=(?<key>.)(?<time>.)", "cannot go with --key"},
+        {"--what", "'--what'"},
+        {"-xy", "'-x'"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         expect_refusal(process_run(BY_NUMBER(cases[i][0]), NULL), 2, cases[i][1]);
     expect_refusal(process_run(REPLAY("--key=2", "--time=1"), NULL), 2, "--timeout is needed");
@@ -56,9 +64,11 @@ static void time_ends_at_the_latest_beat_and_a_deadline_is_in_time(void **state)
         "{\"time\":\"1970-01-01T00:00:30Z\",\"event\":\"down\",\"key\":\"b\",\"last\":\"1970-01-"
         "01T00:00:00Z\"}\n",
         "6 beats of 5 keys from 1970-01-01T00:00:00Z to 1970-01-01T00:01:00Z: 3 down, 0 up");
-    expect_output(process_run(BY_NUMBER("-"), "2261-12-31,a\n1678-01-01,a\n"),
+    expect_output(process_run(BY_NUMBER("-"), "2020-12-31,a\n1975-01-01,a\n1678-01-01,a\n"),
                   "1678-01-01T00:00:30Z\tdown\ta\t1678-01-01T00:00:00Z\n"
-                  "2261-12-31T00:00:00Z\tup\ta\t1678-01-01T00:00:00Z\n",
+                  "1975-01-01T00:00:00Z\tup\ta\t1678-01-01T00:00:00Z\n"
+                  "1975-01-01T00:00:30Z\tdown\ta\t1975-01-01T00:00:00Z\n"
+                  "2020-12-31T00:00:00Z\tup\ta\t1975-01-01T00:00:00Z\n",
                   "");
 }
 
@@ -88,7 +98,7 @@ static void gaps_show_the_outages_of_each_timeout(void **state)
 {
     (void)state;
     static const char input[] = "0,a\n10,a\n10,a\n20,a\n45,a\n0,b\n5,b\n";
-    expect_output(process_run(REPLAY("--gaps", "--key=2", "--time=1"), input),
+    expect_output(process_run(REPLAY("--gaps", "--key=2", "--time=1", "--time-format=s"), input),
                   "  timeout     outages        gaps\n"
                   "       5s           4           1  ####################\n"
                   "      10s           2           2  ########################################\n"
@@ -96,6 +106,51 @@ static void gaps_show_the_outages_of_each_timeout(void **state)
                   "      30s           1           1  ####################\n"
                   "       1m           0           0\n",
                   "7 beats");
+}
+
+static void the_summary_has_the_worst_key_first(void **state)
+{
+    (void)state;
+    static const char input[] = "0,ok\n0,a\n20,ok\n40,ok\n40,late\n41,a\n60,ok\n60,a\n80,ok\n80,a\n"
+                                "10,b\n75,b\n";
+    expect_output(
+        process_run(BY_NUMBER("--summary"), input),
+        "outages         down      longest      up  1970-01-01T00:00:00Z  1970-01-01T00:01:20Z  "
+        "key\n"
+        "      1          35s          35s  50.00%  |     ...............#################+..|  b\n"
+        "      1          11s          11s  86.25%  |...............#####+...................|  a\n"
+        "      1          10s          10s  75.00%  |                    ...............#####|  "
+        "late\n",
+        "3 down, 2 up");
+    expect_output(
+        process_run(BY_NUMBER("--summary", "--json"), "0,\"\"\"\"\n40,b\n"),
+        "{\"key\":\"\\\"\",\"outages\":1,\"down\":\"10s\",\"longest\":\"10s\",\"percent_up\":"
+        "75.00,\"timeline\":\"..............................##########\"}\n",
+        "1 down, 0 up");
+    expect_output(process_run(BY_NUMBER("--summary"), "0,a\n"), "", "0 down, 0 up");
+}
+
+static process_result run_on_bytes(const char *bytes, size_t size)
+{
+    process child = process_start(BY_NUMBER("-"), NULL);
+    return process_finish(&child, bytes, size);
+}
+
+static void gzip_is_read_whole_or_refused(void **state)
+{
+    (void)state;
+    process_result packed = process_run(ARGUMENTS("gzip"), "t,k\n1,a\n2,b\n");
+    char joined[512] = "";
+    size_t size = packed.output_size;
+    memcpy(mempcpy(joined, packed.output, size), packed.output, size);
+    expect_output(run_on_bytes(joined, size), "", "2 beats of 2 keys");
+    expect_output(run_on_bytes(joined, 2 * size + 100), "", "4 beats of 2 keys");
+    expect_refusal(run_on_bytes(joined, size - 1), 1, "cut short");
+    stpcpy(joined + size, "3,c\n");
+    expect_refusal(run_on_bytes(joined, size + 4), 1, "other bytes follow");
+    joined[size - 5] ^= 1; /* in its checksum */
+    expect_refusal(run_on_bytes(joined, size), 1, "damaged");
+    process_result_free(&packed);
 }
 
 static void a_file_that_cannot_be_read_or_written_exits_1(void **state)
@@ -158,7 +213,8 @@ static void a_limit_is_reached_before_it_is_refused(void **state)
     expect_output(run_on_long_row("0,", 'k', 2048, "", 'k', "\n"), "", "1 beat ");
     expect_refusal(run_on_long_row("0,", 'k', 2048, "k", 'k', "\n"), 1, "limit of 4096 bytes");
     enum { HALF = (1 << 19) - 3 };
-    expect_output(run_on_long_row("0,a\n1,a,\"", 'x', HALF, "", '\n', "\"\r\n2,a"), "", "3 beats");
+    expect_output(run_on_long_row("0,a,\n1,a,\"", 'x', HALF, "", '\n', "\"\r\n2,a,"), "",
+                  "3 beats");
     expect_refusal(run_on_long_row("0,a\n1,a,", 'x', HALF, "xxx", 'x', "\n"), 1,
                    "input:2: the row");
 }
@@ -233,6 +289,8 @@ int main(void)
         cmocka_unit_test(no_beats_is_no_failure),
         cmocka_unit_test(each_file_has_a_layout_of_its_own),
         cmocka_unit_test(gaps_show_the_outages_of_each_timeout),
+        cmocka_unit_test(the_summary_has_the_worst_key_first),
+        cmocka_unit_test(gzip_is_read_whole_or_refused),
         cmocka_unit_test(a_file_that_cannot_be_read_or_written_exits_1),
         cmocka_unit_test(an_endless_line_is_refused_by_the_limit),
         cmocka_unit_test(a_limit_is_reached_before_it_is_refused),

@@ -26,7 +26,7 @@ static void sorting_orders_any_spread_of_times_and_keeps_every_beat(void **state
             /* Evenly spread, or crowded towards zero; in a narrow range or in all of it. */
             uint64_t bits = random_next(&seed) >> (round % 2 ? round / 2 : random_below(&seed, 64));
             times[i] = round % 5 ? (int64_t)bits : (int64_t)(count - i + bits % (1 + round % 4));
-            beats[i] = (beat){times[i], (lapse_key_id)i};
+            beats[i] = (beat){times[i], (unsigned)i & 0xfffff, 0};
         }
         sort_beats(beats, count);
         for (size_t i = 0; i < count; i++) {
@@ -50,13 +50,18 @@ static int load_keys(size_t max_keys, size_t allocations, char *message, size_t 
     dup2(errors, STDERR_FILENO);
 
     size_t live = alloc_live_bytes();
-    loader into = {.options = {{"1", 1}, {"2", 2}, AUTOMATIC_TIMES, false}};
+    input_options options = input_options_new(true);
+    input_option(&options, OPTION_KEY, "1");
+    input_option(&options, OPTION_TIME, "2");
+    loader into = {0};
     alloc_fail_after(allocations);
-    int status = history_open(&into.past, 1, max_keys);
+    int status = loader_open(&into, &options, 1, max_keys);
     if (!status)
         status = load(&into, input, "input");
+    if (!status)
+        status = loader_finish(&into);
     alloc_stop_failing();
-    history_close(&into.past);
+    loader_close(&into);
 
     dup2(saved, STDERR_FILENO);
     ssize_t length = pread(errors, message, size - 1, 0);

@@ -2,6 +2,7 @@
 /* Logs as people have them: each gives the result of the clean one, or a message with the cause. */
 #include "run.h"
 
+#include <stdio.h>
 #include <string.h>
 
 typedef struct {
@@ -91,7 +92,116 @@ static void logs_need_no_option_beyond_their_columns(void **state)
 static void numbers_side_by_side_are_not_a_date(void **state)
 {
     (void)state;
-    expect_output(replay("2", "1", "10 5 20\n"), "", "from 1970-01-01T00:00:10Z");
+    expect_refusal(replay("2", "1", "10 5 20\n"), 1, "time '10' is not a count");
+}
+
+static void comments_later_headers_and_pairs_read_as_they_are(void **state)
+{
+    (void)state;
+    static const char zeek[] =
+        "#separator \\x09\n#fields\tt\tk\n#types\ttime\taddr\n1593525900.0\ta\n"
+        "#close\t2020\n#fields\tn\tk\tt\n1\ta\t1593525960.0\n#close\t2020\n";
+    static const sample samples[] = {
+        {"k", "t", zeek, NULL},
+        {"2", "1", zeek, "input:7: below the header on line 6, column 1 is 'n' where it was 't'"},
+        {"2", "1", "# note\n" T1 ",a\n#" T1 ",b\n# \"open\n" T2 ",a\n", NULL},
+        {"k", "t", "t,k\n" T1 ",a\n\nv;k;t\n1;a;" T2 "\n", NULL},
+        {"k", "t",
+         T1 ",a\n"
+            "t,k\n" T2 ",a\n",
+         NULL},
+        {"k", "t", "t,k\n" T1 ",a\nt,v\n" T2 ",1\n",
+         "input:4: below the header on line 3, no column"},
+        {"k", "t", "t=" T1 " m=\"k=b \\\" k=c\" k=a\nk=\"a\" t=2020-06-30 14:06:00 n=1\n",
+         "input:2"},
+        {"k", "t", "t=2020-06-30 14:05:00 k=a\nk=\"a\" m=\"k=b \\\" k=c\" t=2020-06-30 14:06:00\n",
+         NULL},
+        {"k", "t", "t=" T1 ", k=a, n=1\nt=" T2 ", k=a, n=2\n", NULL},
+        {"k", "1", T1 " INFO k=a is up\n" T2 " WARN k=a\n", NULL},
+        {"k", "d",
+         "d=2020-06-30 c=16:05:00 tz=\"+0200\" k=a\nd=2020-06-30 c=14:06:00 tz=+0000 k=a\n", NULL},
+        {"k", "t", "t=" T1 " k=bay 2 n=1\n", "may be part of the key"},
+        {"k", "t", "t=" T1 " k=a k=b\n", "named twice"}};
+    expect_all(samples, COUNT_OF(samples));
+    expect_output(replay("1", "2", "#7," T1 "\n#7," T2 "\n"), OUTAGE("#7"), "");
+}
+
+static void no_part_of_a_time_is_dropped(void **state)
+{
+    (void)state;
+    static const sample samples[] = {
+        {"4", "1", "2020-06-30 14:05:00, Info a ok\n2020-06-30 14:06:00, Info a ok\n", NULL},
+        {"k", "c", "d,c,h,k\n2020-06-30,2:05,PM,a\n2020-06-30,02:06,pm,a\n", NULL},
+        {"k", "t", "t,o,k\n2020-06-30 16:05,+02:00,a\n2020-06-30 14:06,,a\n", NULL},
+        {"k", "t", "t,tz,k\n2020-06-30 16:05,CEST,a\n2020-06-30 14:06,UTC,a\n", NULL},
+        {"k", "t", "t,land,k\n2020-06-30 14:05,EST,a\n2020-06-30 14:06,EST,a\n", NULL},
+        {"k", "t", "t,v,k\n2020-06-30 14:05,-1200,a\n2020-06-30 14:06,-7,a\n", NULL},
+        {"k", "d", "d,k,c\n2020-06-30,a,14:05\n", "input:2: time '2020-06-30' has no clock"},
+        {"k", "d", "d,h,k\n2020-06-30,14,a\n2020-06-30,15,a\n", "has no clock"},
+        {"k", "d", "{\"d\":\"2020-06-30\",\"k\":\"a\",\"c\":\"14:05\"}\n", "has no clock"},
+        {"k", "t", "t,k,h\n2020-06-30 2:05,a,PM\n", "'PM' may be part of the time"},
+        {"k", "t", "t,k,o\n2020-06-30 2:05,a,+0200\n", "'+0200' may be the time's zone"},
+        {"k", "t", "t,utc_offset,k\n2020-06-30 2:05,120,a\n", "'120' may be the time's zone"},
+        {"k", "c", "d,c,k\n20200630,140500,a\n", "give its unit"},
+        {"3", "1", "2020-06-30 14.05.00 a\n2020-06-30 14.06.00 a\n", "has no clock"},
+        {"3", "1", "2020-06-30 14:05:00:123 a\n", "input:1:"},
+        {"3", "1", "2020-06-30 14:05 a\n2020-06-30 16:06 +0200 a\n",
+         "input:2: '+0200' may be part"}};
+    expect_all(samples, COUNT_OF(samples));
+}
+
+static void each_guess_has_an_option(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"--key=k --time=d", "d,k,c\n2020-06-30,a,14:05\n2020-06-30,a,14:06\n", "--time=c"},
+        {"--key=k --time=d",
+         "{\"d\":\"2020-06-30\",\"k\":\"a\",\"c\":\"14:05\"}\n{\"d\":\"2020-06-30\",\"k\":\"a\","
+         "\"c\":\"14:06\"}\n",
+         "--time=c"},
+        {"--key=2 --time=1", T1 ", a b\n" T2 ", a b\n", "--separator=blanks"},
+        {"--key=2 --time=1", T1 "^a\n" T2 "^a\n", "--separator=^"},
+        {"--key=2 --time=1", "0,1\n" T1 ",a\n" T2 ",a\n", "--header"},
+        {"--key=2 --time=1", "t,a\n" T1 ",a\n" T2 ",a\n", "--header"},
+        {"--key=3 --time=1", "200630 140500 a\n200630 140600 a\n",
+         "--time-format=%y%m%d\\ %H%M%S"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char options[128];
+        snprintf(options, sizeof options, "%s %s --timeout=30s", cases[i][0], cases[i][2]);
+        expect_refusal(replay_with(cases[i][0], cases[i][1]), 1, "input:");
+        expect_output(replay_with(options, cases[i][1]), OUTAGE("a"), "2 beats");
+    }
+    expect_refusal(replay_with("--key=2 --time=1 --no-header", "t,k\n" T1 ",a\n"), 1,
+                   "input:1: time 't'");
+    expect_output(replay("1", "2", "rack|1,1593525900\nrack|1,1593525960\n"), OUTAGE("rack|1"), "");
+}
+
+static void a_pattern_reads_any_other_shape(void **state)
+{
+    (void)state;
+    expect_output(replay_with("--timeout=30s --pattern=h=(?<key>\\w+).*@(?<time>\\S+)",
+                              "env,h=a,x=1 @" T1 "\n\nnoise\nh=a @1593525960000\n"),
+                  OUTAGE("a"), "1 line did not match");
+    expect_output(replay_with("--timeout=30s --pattern=(?<time>.{10})/(?<key>.)/(?<time>.*)",
+                              "2020-06-30/a/14:05\r\n2020-06-30/a/14:06\r\n"),
+                  OUTAGE("a"), "");
+    expect_refusal(replay_with("--pattern=(?<key>x)(?<time>y)", "a\nb\n"), 1,
+                   "none of the 2 lines");
+    expect_refusal(replay_with("--pattern=(?<key>x)", ""), 2, "named time");
+    expect_refusal(replay_with("--pattern=(?<key>x", ""), 2, "at byte 8: missing closing");
+    expect_refusal(replay_with("--pattern=(?<key>.)(?<time>.+)", "a?\n"), 1, "input:1: time '?'");
+
+    static char line[500000];
+    memset(line, 'a', sizeof line - 3);
+    stpcpy(line + sizeof line - 3, "!x");
+    expect_refusal(
+        replay_with("--skip-bad --pattern=(?<key>(a+)+)(?<time>x)", line + sizeof line - 99), 1,
+        "input:1: --pattern backtracks");
+    expect_refusal(replay_with("--pattern=(?<key>a(?:a|b){9})[ab]*(?<time>\\d)", line), 1,
+                   "backtracks");
+    stpcpy(line + sizeof line - 30, " h=a @" T1);
+    expect_output(replay_with("--pattern=(*UTF)(?x)h=(?<key>.).*@(?<time>.*)#note", line), "",
+                  "1 beat");
 }
 
 static void a_key_keeps_its_bytes(void **state)
@@ -110,17 +220,18 @@ static void a_row_that_may_be_a_beat_is_never_passed_over(void **state)
         {"k", "t", "t,k\n" T1 ",a\nsoon,a\n", "input:3: time 'soon'"},
         {"k", "t", "t,k,v\n" T1 ",a,\"1\r\n2\"\r\n" T2 ",,\n", "input:4: the key is empty"},
         {"k", "t", "t,k\n" T1 ",a\n" T2 "\n", "input:3: there is no column 2"},
-        {"k", "t", "t,k\n" T1 ",a\n2020,a\n", "input:3: time '2020' is not a date"},
+        {"k", "t", "t,k\n" T1 ",a\n2020,a\n", "input:3: time '2020' is not a count"},
         {"k", "t", "t,k\n" T1 ",\"a\n" T2 ",a\n", "input:2: a quote is not closed"},
         {"k", "t", "t,k\n" T1 ",\"a\n" T2 ",\"a\"\n", "input:2: a quote is not closed"},
         {"k", "d", "d,t,k\n2020-06-30,14:05,a\n2020-06-30,,a\n", "input:3: time"},
         {"2", "1", "2020-06-31T00:00:00,b\n" T1 ",a\n", "input:1: time"},
-        {"1", "2", "a,1593525900\na,159352596", "input:2: time '159352596' is cut short"},
+        {"1", "2", "a,1593525900\na,159352596", "input:2: time '159352596' is not a count"},
+        {"1", "2", "a," T1 "\na,2020-06-30T14:06", "input:2: the time is shorter"},
+        {"k", "t", "t,k,v\n" T1 ",ab,1\n" T2 ",a", "input:3: the row ends in its key"},
         {"2", "1", "2020-06-31,b\nnever,c\n" T1 ",a\n", "input:1: time"},
         {"k", "t", "n,t,k\n1,14:05:00,a\n", "input:2: time '14:05:00'"},
         {"2", "1", "2020-06-30 14:05:00 CST,a\n", "zone's name"},
         {"2", "1", "2020-06-30 14:05:00 IST\ta\n", "zone's name"},
-        {"4", "1", "Jun 30 14:05:00 a x, y\nJun 30 14:06:00 a x\n", "give --time-format"},
         {"2", "1", "never,a\n" T1 ",a\n", "input:1: time"},
         {"2", "1", ",b\n" T1 ",a\n", "input:1: time"},
         {"2", "1", "b\n" T1 ",a\n", "input:1:"},
@@ -128,10 +239,12 @@ static void a_row_that_may_be_a_beat_is_never_passed_over(void **state)
         {"2", "1", "t,k\nnever,b\n" T1 ",a\n", "input:2: time"},
         {"2", "1", "2020-06-30 14:05:00,a\n2020-06-30 25:00:00,a\n2020-06-30 26:00:00,a\n",
          "input:2: time"},
-        {"k", "t", "{\"t\":1,\"k\":\"a\"}\n{\"t\":2,\"k\":\"a\n", "input:2: JSON is cut short"},
-        {"k", "t", "{\"t\":1,\"k\":\"a\"}{\"t\":2,\"k\":\"a\"}\n", "input:1: more follows"},
-        {"k", "t", "{\"t\":1,\"k\":[]}\n", "'k' is neither"},
-        {"k", "t", "{\"t\":1,\"k\":99999999999999999999}\n", "beyond 64 bits"}};
+        {"k", "t", "{\"t\":1593525900,\"k\":\"a\"}\n{\"t\":2,\"k\":\"a\n",
+         "input:2: JSON is cut short"},
+        {"k", "t", "{\"t\":1593525900,\"k\":\"a\"}{\"t\":2,\"k\":\"a\"}\n",
+         "input:1: more follows"},
+        {"k", "t", "{\"t\":1593525900,\"k\":[]}\n", "'k' is neither"},
+        {"k", "t", "{\"t\":1593525900,\"k\":99999999999999999999}\n", "beyond 64 bits"}};
     expect_all(samples, COUNT_OF(samples));
 }
 
@@ -139,23 +252,29 @@ static void json_that_would_merge_keys_is_refused(void **state)
 {
     (void)state;
     static const sample samples[] = {
-        {"k", "t", "{\"t\":1,\"k\":\"\\ud800\"}\n", "input:1: member 'k' has a surrogate"},
-        {"k", "t", "{\"t\":1,\"k\":\"x\\uDC01\"}\n", "input:1: member 'k' has a surrogate"},
-        {"k", "t", "{\"t\":1,\"k\":007}\n", "input:1: not valid JSON"},
-        {"k", "t", "{\"t\":1,\"k\":1e}\n", "input:1: not valid JSON"},
-        {"k", "t", "{\"t\":1,\"k\":\"a\",\"k\\u0000\\\"\" :\"b\"}\n", "name holds \\u0000"},
+        {"k", "t", "{\"t\":1593525900,\"k\":\"\\ud800\"}\n", "input:1: member 'k' has a surrogate"},
+        {"k", "t", "{\"t\":1593525900,\"k\":\"x\\uDC01\"}\n",
+         "input:1: member 'k' has a surrogate"},
+        {"k", "t", "{\"t\":1593525900,\"k\":007}\n", "input:1: not valid JSON"},
+        {"k", "t", "{\"t\":1593525900,\"k\":-007}\n", "needless sign or zeros"},
+        {"k", "t", "{\"t\":1593525900,\"k\":00}\n", "needless sign or zeros"},
+        {"k", "t", "{\"t\":1593525900,\"k\":1e}\n", "input:1: not valid JSON"},
+        {"k", "t", "{\"t\":1593525900,\"k\":\"a\",\"k\\u0000\\\"\" :\"b\"}\n",
+         "name holds \\u0000"},
         {"k", "t",
          "{\"t\":\"" T1 "\",\"k\":\"a\",\"\\\\u0000\":\"\\u0000\\\":\\ud800\"}\n"
          "{\"t\":\"" T2 "\",\"k\":\"a\",\"v\":NaN}\n",
          NULL}};
     expect_all(samples, COUNT_OF(samples));
     expect_output(
-        replay("k", "t", "{\"t\":1,\"k\":\"\\ud83d\\ude00\"}\n{\"t\":1,\"k\":\"\\ufffd\"}"), "",
-        "2 keys");
+        replay("k", "t",
+               "{\"t\":1593525900,\"k\":\"\\ud83d\\ude00\"}\n{\"t\":1593525900,\"k\":\"\\ufffd\"}"),
+        "", "2 keys");
 
     /* Some versions of json-c lose these pairs. They must never become one key. */
-    process_result result =
-        replay("k", "t", "{\"t\":1,\"k\":\"\\ud876\\udc00\"}\n{\"t\":1,\"k\":\"\\ud836\\udc00\"}");
+    process_result result = replay(
+        "k", "t",
+        "{\"t\":1593525900,\"k\":\"\\ud876\\udc00\"}\n{\"t\":1593525900,\"k\":\"\\ud836\\udc00\"}");
     assert_non_null(strstr(result.errors, result.status ? "surrogate" : "2 keys"));
     process_result_free(&result);
 }
@@ -167,10 +286,10 @@ static void a_first_row_is_not_taken_for_the_header_in_silence(void **state)
                   "input:1: took 'b,garbage' for the header");
     expect_refusal(replay("1", "2", "b,NULL\na," T1 "\n"), 1, "input:1: time 'NULL'");
 
-    char input[8192], *end = stpcpy(input, "b,garbage\n");
+    char input[32768], *end = stpcpy(input, "b,garbage\n");
     for (int i = 0; i < 1000; i++)
-        end = stpcpy(end, "a,1\n");
-    stpcpy(end, "b,2\n");
+        end = stpcpy(end, "a," T1 "\n");
+    stpcpy(end, "b," T2 "\n");
     expect_refusal(replay("1", "2", input), 1, "input:1: time 'garbage'");
 }
 
@@ -184,16 +303,21 @@ static void a_stray_separator_cannot_move_the_key(void **state)
         {"k", "t", "t,v,k\n" T1 ",1,5,a\n", moved},
         {"k", "t", "t,k,v\n" T1 ",Doe, Jo,1\n", moved},
         {"k", "t", "t,k,v\n2020-06-30 14:05:00,250,a,1\n", moved},
-        {"k", "t", "t,k,v\n\"1\"," T1 ",a,1\n", moved},
-        {"k", "t", "k,v,t\na,1,5,1593525900\n", moved},
+        {"k", "t", "t,k,v\n\"1\"," T1 ",a,1\n", "input:2: time '1'"},
+        {"k", "t", "k,v,t\na,1,5,1593525900\n", "input:2: time '5'"},
         {"k", "t", "k,v,from,t\na,1,5," T1 "," T2 "\n", "input:2: the row has 5"},
         {"k", "t", "t,v,k,note\n" T1 ",1,a,\n" T2 ",1,5,a,\n", "input:3: the row has 5"},
         {"k", "t", "t,v,k,note\n" T1 ",1,a,,\n" T2 ",1,a,,\n", NULL},
         {"k", "t", "t,v,k\n" T1 ",1,a\n" T2 ",1,a,,\n", NULL},
         {"k", "t", "t,v,k,note\n" T1 ",\"1,5\",a,\"x,y\"\n" T2 ",1,a,well, thanks, you\n", NULL},
-        {"k", "t", "t,k,v\n" T1 ",a,1,5\n" T2 ",a\n", NULL},
+        {"k", "t", "t,k,v\n" T1 ",a,1,5\n" T2 ",a,2,5\n", NULL},
+        {"k", "t", "t,k,v\n" T1 ",a,1\n" T2 ",a,{\"x\":1,\"y\":2}\n", NULL},
+        {"k", "t", "t,k,v\n" T1 ",rack,1,5\n" T2 ",a,1\n", moved},
+        {"k", "t", "t,k\n" T1 ",rack,1\n" T2 ",rack,2\n", "input:2: the row has 3"},
+        {"k", "t", "t k\n" T1 " a\n" T2 " bay 2\n", "input:3: the row has 3"},
+        {"3", "1", T1 ",x,a\n" T1 ",x, y,a\n" T2 ",x, z,a\n", "input:2: the row has 4"},
         {"k", "t", "k,t,v\na,1593525900,1,5\na," T2 ",x,y\n", NULL},
-        {"3", "1", T1 ",1,a\n" T2 ",1,a,more\n", NULL}};
+        {"3", "1", T1 ",1,a\n" T2 ",1,a,more\n", "input:2: the row has 4"}};
     expect_all(samples, COUNT_OF(samples));
 }
 
@@ -210,14 +334,17 @@ static void a_zone_name_is_neither_dropped_nor_the_key(void **state)
         {"2", "1", "2020-06-30 15:05:00 CET,a\n2020-06-30 16:06:00 CEST,a\n", NULL},
         {"k", "date", "date time v k\n2020-06-30 16:05 CEST 1 a\n2020-06-30 16:06 CEST 1 a\n",
          NULL},
-        {"k", "date", "date time tz k\n2020-06-30 16:05 CEST a x\n2020-06-30 16:06 CEST a\n", NULL},
+        {"k", "date", "date time tz k\n2020-06-30 16:05 CEST a\n2020-06-30 16:06 CEST a\n", NULL},
         {"4", "1", "2020-06-30 14:05:00 INFO a\n2020-06-30 14:06:00 WARN a\n", NULL},
         {"2", "1", "2020-06-30 11:05:00 -03 a\n2020-06-30 11:06:00 -03 a\n", NULL},
         {"3", "1", T1 " Asia/dc1 a\n" T2 " Asia/dc2 a\n", NULL},
-        {"3", "1", "2020-06-30 16:05:00 CEST a\n", "input:1: there is no column"},
+        {"3", "1", "2020-06-30 16:05:00 CEST a\n", "input:1: 'CEST' may be the key"},
+        {"3", "1", "2020-06-30 14:05 a x\n2020-06-30 16:06 CEST a x\n",
+         "input:2: 'CEST' may be part"},
+        {"3", "1", T1 " HST a\n" T2 " HST a\n", NULL},
         {"2", "1", "2020-06-30 14:05:00\n", "input:1: there is no column"},
         {"2", "1", "2020-06-30 14:05:00 Europe/Paris a\n", "zone's name"},
-        {"2", "1", "2020-06-30 14:05:00 (CEST) a\n", "zone's name"},
+        {"2", "1", "2020-06-30 16:05:00 (CEST) a\n2020-06-30 16:06:00 (CEST) a\n", NULL},
         {"2", "1", "2020-06-30 14:05:00 CST a\n",
          "input:1: time '2020-06-30 14:05:00 CST' has a zone"},
         {"1", "2", "a 2020-06-30 14:05:00 IST\n",
@@ -240,8 +367,9 @@ static void a_column_that_is_not_there_lists_those_that_are(void **state)
         {"id", "when", "t,k\n1,a\n", "one of 't', 'k'"},
         {"id", "t", "A title\nt k\n1 a\n", "one of 't', 'k'"},
         {"k", "t", "t,k,k\n1,a,b\n", "more than one column is named 'k'"},
-        {"id", "t", "{\"t\":1,\"k\":\"a\"}\n", "'id' is missing; the row has 't', 'k'"},
-        {"k", "t", "[\n{\"t\":1,\"k\":\"a\"},\n{\"t\":1,\"k\":\"a\"}\n]\n", "JSON array"},
+        {"id", "t", "{\"t\":1593525900,\"k\":\"a\"}\n", "'id' is missing; the row has 't', 'k'"},
+        {"k", "t", "[\n{\"t\":1593525900,\"k\":\"a\"},\n{\"t\":1593525900,\"k\":\"a\"}\n]\n",
+         "JSON array"},
         {"3", "1", "t,k\n1,a\n", "no column 3"}};
     expect_all(samples, COUNT_OF(samples));
 }
@@ -268,8 +396,8 @@ static void what_the_file_cannot_settle_is_not_guessed(void **state)
         {"2", "1", "01.02.2020,a\n", "--time-format dmy or mdy"},
         {"2", "1", "13/01/2020,a\n01/13/2020,a\n", "on line 1 disagree"},
         {"2", "1", "20/06/30 14:05:00,a\n", "--time-format dmy, mdy or ymd"},
-        {"2", "1", "44012.5,a\n44012.75,a\n", "--time-format s or excel"},
-        {"2", "1", "202006301405,a\n", "a count or a date"}};
+        {"2", "1", "44012.5,a\n44012.75,a\n", "--time-format s, ms, us, ns or excel"},
+        {"2", "1", "202006301405,a\n", "a pattern such as"}};
     expect_all(samples, COUNT_OF(samples));
     expect_output(process_run(REPLAY("--timeout=1s", "--key=2", "--time=1", "--time-format=mdy"),
                               "01/02/2020,a\n"),
@@ -290,6 +418,10 @@ int main(void)
         cmocka_unit_test(a_table_reads_the_same_however_it_was_saved),
         cmocka_unit_test(logs_need_no_option_beyond_their_columns),
         cmocka_unit_test(numbers_side_by_side_are_not_a_date),
+        cmocka_unit_test(comments_later_headers_and_pairs_read_as_they_are),
+        cmocka_unit_test(no_part_of_a_time_is_dropped),
+        cmocka_unit_test(each_guess_has_an_option),
+        cmocka_unit_test(a_pattern_reads_any_other_shape),
         cmocka_unit_test(a_key_keeps_its_bytes),
         cmocka_unit_test(a_row_that_may_be_a_beat_is_never_passed_over),
         cmocka_unit_test(json_that_would_merge_keys_is_refused),

@@ -5,6 +5,21 @@
 
 const char lapse[] = BIN_DIR "/lapse";
 
+process_result replay_with(const char *options, const char *input)
+{
+    char words[512], *out = words;
+    const char *arguments[32] = {lapse, "replay", "--timeout=5m", words};
+    for (size_t count = 4; *options; options++) {
+        bool escaped = options[0] == '\\' && options[1] == ' ';
+        options += escaped;
+        *out++ = (char)(*options == ' ' && !escaped ? '\0' : *options);
+        if (!out[-1])
+            arguments[count++] = out;
+    }
+    *out = '\0';
+    return process_run(arguments, input);
+}
+
 void expect_output(process_result result, const char *output, const char *words)
 {
     if (result.status != 0 || !strstr(result.errors, words))

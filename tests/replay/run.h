@@ -10,6 +10,10 @@ extern const char lapse[];
 
 #define REPLAY(...) ARGUMENTS(lapse, "replay", __VA_ARGS__)
 
+/* Runs it with a timeout of 5 minutes, and `options` split at each blank that no backslash is
+ * before. */
+process_result replay_with(const char *options, const char *input);
+
 /* These two check a result, and free it. */
 
 /* It exited 0 with exactly `output`, and `words` are in its messages. */

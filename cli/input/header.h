@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* Rows that are not beats: comments, titles and headers. */
+#ifndef CLI_INPUT_HEADER_H
+#define CLI_INPUT_HEADER_H
+
+#include "sample.h"
+
+/* Is it a comment whatever else it holds, as "# text" and "#Date: text" are? "#7,..." may beat. */
+bool is_remark(text row);
+
+/* Zeek's "#fields", or the "#Fields:" of a W3C log. */
+bool is_fields_line(text row);
+
+/* A header may be written as a comment: the row without the mark of one. */
+text uncomment(text row, char separator);
+
+#define NO_COLUMN ((size_t)-1)
+#define TWO_COLUMNS ((size_t)-2)
+
+/* Which field of a header, from 0, is called `name`: exactly, or else in any case. */
+size_t find_heading(text header, char separator, text name);
+
+/* Is it a number or a date in digits, or has it a clock? No heading is such. */
+bool is_number(text value);
+
+bool has_a_number(text row, char separator);
+
+/* Finds the header that has the options' names, and sets the columns. False if there is none. */
+bool header_find_by_names(sample *self);
+
+/* For columns that were given by number, once the time's are fitted. */
+void header_find_by_shape(sample *self);
+
+/* Starts the body at any beat that stands above the header, as in a file that was sorted. */
+void header_keep_beats_above(sample *self);
+
+/* Has a row that was passed over, above the header, a number or a time? */
+bool title_has_values(const sample *self);
+
+/* Empty if there is no header. */
+text key_heading(const sample *self);
+
+#endif

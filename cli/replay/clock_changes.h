@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* Without --zone: notices that times with no zone follow a US or EU clock change, as UTC does not.
+ */
+#ifndef REPLAY_CLOCK_CHANGES_H
+#define REPLAY_CLOCK_CHANGES_H
+
+#include "bad_rows.h"
+
+/* For the beats of one file, from `first` up to `end`. Asks for --zone, and returns a status. */
+int check_clock_changes(const history *past, const bad_rows *bad, size_t first, size_t end);
+
+#endif

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+#include "outliers.h"
+
+#include "calendar.h"
+
+#define START_OF_1981 (INT64_C(347155200) * SECOND)
+
+/* The first years of the count since 1970 are where 0, -1 and a number that was cut short fall. */
+static bool is_placeholder(const beat *row)
+{
+    return row->time < (row->marks & MARK_NUMBER ? START_OF_1981 : DAY);
+}
+
+/* Only among times that are all recent: a log that starts at 0 and runs on is no fault. */
+static int drop_placeholders(history *past, bad_rows *bad)
+{
+    const beat *end = past->beats + past->count;
+    for (const beat *row = past->beats; row < end; row++)
+        if (row->time < START_OF_1990 && !is_placeholder(row))
+            return STATUS_DONE;
+    for (size_t i = 0; i < past->count; i++)
+        if (past->beats[i].time != DROPPED && is_placeholder(&past->beats[i]) &&
+            bad_beat(bad, past, i, "is decades before the others, as 0 and other placeholders are"))
+            return STATUS_FAILED;
+    return STATUS_DONE;
+}
+
+/* Follows the rows from today, or from the first, for as long as they are under a year apart. */
+static int drop_far_future(history *past, bad_rows *bad, int64_t start)
+{
+    enum { SPANS = LAST_YEAR - 1970 + 2 };
+    struct {
+        int64_t earliest, latest;
+    } spans[SPANS] = {{0}};
+    for (const beat *row = past->beats; row < past->beats + past->count; row++) {
+        if (row->time <= start)
+            continue;
+        size_t span = (size_t)(row->time / YEAR);
+        if (!spans[span].latest || row->time < spans[span].earliest)
+            spans[span].earliest = row->time;
+        if (row->time > spans[span].latest)
+            spans[span].latest = row->time;
+    }
+    int64_t reached = start;
+    for (size_t span = 0; span < SPANS; span++)
+        if (spans[span].latest && spans[span].earliest - reached <= YEAR)
+            reached = spans[span].latest;
+    for (size_t i = 0; i < past->count; i++)
+        if (past->beats[i].time > reached &&
+            bad_beat(bad, past, i, "is over a year after both today and the other rows"))
+            return STATUS_FAILED;
+    return STATUS_DONE;
+}
+
+int drop_outliers(history *past, bad_rows *bad, int64_t now)
+{
+    int64_t earliest = INT64_MAX, latest = DROPPED;
+    for (const beat *row = past->beats; row < past->beats + past->count; row++) {
+        earliest = row->time < earliest && row->time != DROPPED ? row->time : earliest;
+        latest = row->time > latest ? row->time : latest;
+    }
+    if (earliest < START_OF_1981 && latest >= START_OF_1990 && drop_placeholders(past, bad))
+        return STATUS_FAILED;
+    return latest > now + YEAR ? drop_far_future(past, bad, earliest > now ? earliest : now)
+                               : STATUS_DONE;
+}

@@ -1,0 +1,5 @@
+lapse_test(input_times SOURCES times.c LIBRARIES lapse-input)
+lapse_test(input_rows SOURCES rows.c csv_oracle.c LIBRARIES lapse-input csv)
+lapse_test(input_live SOURCES live.c stream.c LIBRARIES lapse-input)
+lapse_test(input_property SOURCES property.c stream.c ../support/process.c LIBRARIES lapse-input)
+add_dependencies(test_input_property lapse-cli)
