@@ -133,10 +133,9 @@ static inline const char *take_zone(scanner *in, time_reading *reading)
     part hours = take_digits(&zone, 2);
     bool colon = take(&zone, ':');
     part minutes = take_digits(&zone, 2);
-    /* Standing apart, two digits are more likely the next field, unless they are padded. */
-    apart &= hours.value > 9;
-    bool whole = minutes.digits == 2 || (!minutes.digits && !colon && (named || !apart));
-    if (!whole || hours.digits < 2 - (named || colon) || hours.value > 23 || minutes.value > 59)
+    bool whole = minutes.digits == 2 || (!minutes.digits && !colon);
+    if (!whole || hours.digits < 2 - (named || colon || apart) || hours.value > 23 ||
+        minutes.value > 59)
         return "has an offset that is not like +02:00";
     reading->time += (west ? 1 : -1) * (hours.value * HOUR + minutes.value * MINUTE);
     reading->traits |= HAS_ZONE;

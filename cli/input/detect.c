@@ -25,8 +25,9 @@ static const layout *layout_of(const candidate *one)
 static bool is_beat(sample *self, text row)
 {
     line_fields found;
-    if (is_remark(row) || (*row.data == '#' && !self->parser.layout.time_count &&
-                           self->parser.options->header != HEADER_ABSENT))
+    if (is_remark(&self->parser.layout, row) ||
+        (*row.data == '#' && !self->parser.layout.time_count &&
+         self->parser.options->header != HEADER_ABSENT))
         return false;
     line_fault fault = fields_read(&self->parser, row, &found);
     return fault == FAULT_NONE || fault == FAULT_TOO_WIDE ||
@@ -150,13 +151,6 @@ static bool is_left_open(field value, size_t index, const layout *shape, char ri
     return false;
 }
 
-static bool holds_a_pair(field value, size_t index, const layout *shape, char rival)
-{
-    (void)index, (void)shape;
-    const char *first = next_byte(value.raw.data, text_end(value.raw), rival);
-    return !value.escape && text_has(text_between(first, text_end(value.raw)), '=');
-}
-
 /* Does every time of `one` end in a comma and a fraction, as in 14:05:09,123 or 1593525909,5? */
 static bool has_decimal_commas(candidate *one)
 {
@@ -225,12 +219,6 @@ static bool cuts_a_fraction(candidate *one, candidate *rival)
     return shortens_the_time(one, rival) && !is_a_table(one);
 }
 
-static bool joins_pairs(candidate *one, candidate *rival)
-{
-    return layout_of(one)->key == BY_NAME && layout_of(rival)->key == BY_NAME &&
-           some_field(one, holds_a_pair, layout_of(rival)->separator);
-}
-
 /* Do both read a time that ends at the same place, and differ on it, as for "a|1 Dec 12 08:00"? */
 static bool overlap_in_time(candidate *one, candidate *rival)
 {
@@ -286,7 +274,7 @@ static bool splits_far_fewer(candidate *one, candidate *rival)
 static void rule_out(candidate *all, size_t count)
 {
     static rule *const rules[] = {skips_a_table,   splits_far_fewer, cuts_brackets, hides_the_time,
-                                  reads_far_fewer, cuts_a_fraction,  joins_pairs,   joins_columns};
+                                  reads_far_fewer, cuts_a_fraction,  joins_columns};
     for (size_t step = 0; step < sizeof rules / sizeof *rules; step++)
         for (candidate *one = all; one < all + count; one++)
             for (candidate *rival = all; rival < all + count && !one->ruled_out; rival++)
@@ -345,7 +333,8 @@ static const column *first_lost(const input_options *options, text header, char 
     for (size_t i = 0; i <= options->time_count; i++) {
         const column *wanted = i ? &options->times[i - 1] : &options->key;
         if (!wanted->number &&
-            find_heading(header, separator, text_of(wanted->name)) >= TWO_COLUMNS)
+            find_heading(header, separator, text_of(wanted->name)) >= TWO_COLUMNS &&
+            !(text_has(header, '=') && text_holds(header, text_of(wanted->name))))
             return wanted;
     }
     return &options->key;

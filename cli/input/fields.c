@@ -168,22 +168,37 @@ static bool set_once(field *place, field value)
     return text_equal(place->raw, value.raw);
 }
 
+static bool holds_a_pair(text value)
+{
+    const char *equals = memrchr(value.data, '=', value.size);
+    for (const char *at = value.data; equals && at < equals; at++)
+        if (text_has(text_of(SEPARATORS), *at))
+            return true;
+    return false;
+}
+
 static line_fault read_pairs(line_parser *parser, text line, line_fields *found)
 {
     const layout *shape = &parser->layout;
     const input_options *options = parser->options;
     field next, key = {0}, times[TIME_FIELDS_MAX] = {0}, *growing = NULL;
     splitter fields = split(line, shape->separator), tail = {0};
-    bool all_named = true, after_key = false, key_goes_on = false, twice = false;
+    bool all_named = true, after_key = false, bare_word = false, key_goes_on = false, twice = false;
     text name;
     for (size_t i = 0; split_next_pair(&fields, &name, &next); i++) {
         all_named &= i || name.size;
         growing = name.size ? NULL : growing;
         if (growing) /* an unquoted value with blanks in it */
             growing->raw = text_between(growing->raw.data, text_end(next.raw));
-        key_goes_on |= after_key && all_named && !name.size && next.raw.size;
-        if ((after_key = is_wanted(shape->key, options->key, i, name)))
+        bare_word |= after_key && !name.size && next.raw.size;
+        key_goes_on |= bare_word && (all_named || name.size);
+        bool is_key = is_wanted(shape->key, options->key, i, name);
+        if (is_key)
             twice |= !set_once(&key, next);
+        /* A mark after the value ends it, and a further name= inside it must be another field. */
+        after_key = is_key && name.size && !next.escape &&
+                    (shape->separator != BLANKS || fields.at == text_end(next.raw) + 1);
+        key_goes_on |= after_key && holds_a_pair(next.raw);
         for (size_t j = 0; j < shape->time_count; j++) {
             if (!is_wanted(shape->times[j], options->times[j], i, name))
                 continue;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "header.h"
 
-bool is_remark(text row)
+bool is_remark(const layout *shape, text row)
 {
-    if (!text_skip(&row, "#"))
+    if (!text_skip(&row, "#") || (shape->separator != BLANKS && shape->time_count))
         return false;
     size_t letters = 0;
     while (letters < row.size && (is_letter(row.data[letters]) || row.data[letters] == '-'))
@@ -78,6 +78,32 @@ bool has_a_number(text row, char separator)
     return false;
 }
 
+bool heads_a_zone(text heading)
+{
+    return text_holds(heading, text_of("tz")) || text_holds(heading, text_of("zone")) ||
+           text_holds(heading, text_of("offset"));
+}
+
+bool is_later_header(text row, text earlier, char separator)
+{
+    enum { HEADINGS_COMPARED = 64 };
+    const char separators[] = {separator, '\t', ';', '|', ','};
+    for (size_t i = 0; i < sizeof separators && earlier.size; i++) {
+        text bare = uncomment(row, separators[i]);
+        if (has_a_number(bare, separators[i]))
+            return false;
+        size_t shared = 0;
+        field next;
+        splitter headings = split(earlier, separator);
+        for (size_t seen = 0; seen < HEADINGS_COMPARED && split_next(&headings, &next); seen++)
+            shared += next.raw.size && text_holds(bare, next.raw) &&
+                      find_heading(bare, separators[i], next.raw) != NO_COLUMN;
+        if (shared > 1)
+            return true;
+    }
+    return false;
+}
+
 text key_heading(const sample *self)
 {
     column key = self->parser.options->key;
@@ -100,15 +126,10 @@ static void take_header(sample *self, size_t index, text header)
     start_body_below(self, index);
     self->header = header;
     self->header_line = self->lines[index];
-    text key = key_heading(self);
-    for (size_t i = self->body; i < self->count && key.size; i++) {
-        text row = self->rows[i];
-        if (is_fields_line(row) ||
-            (text_holds(row, key) && !text_equal(row, self->rows[index]) &&
-             find_heading(uncomment(row, separator), separator, key) != NO_COLUMN &&
-             !has_a_number(row, separator)))
+    for (size_t i = self->body; i < self->count; i++)
+        if (is_fields_line(self->rows[i]) || (!text_equal(self->rows[i], self->rows[index]) &&
+                                              is_later_header(self->rows[i], header, separator)))
             self->count = i;
-    }
 }
 
 /* ---- By names ---- */
@@ -147,7 +168,7 @@ bool header_find_by_names(sample *self)
         if (found && *row.data == '#' && *self->rows[index].data != '#')
             continue;
         /* With no time to bear it out, a comment in words is not taken for the header. */
-        if (!options->timed && is_remark(row) && !is_fields_line(row) &&
+        if (!options->timed && is_remark(shape, row) && !is_fields_line(row) &&
             shape->separator == BLANKS && (i + 1 == self->count || *self->rows[i + 1].data == '#'))
             continue;
         if (names_columns(options, bare, shape) || names_columns(options, bare = row, shape))

@@ -5,8 +5,8 @@
 
 #include "sample.h"
 
-/* Is it a comment whatever else it holds, as "# text" and "#Date: text" are? "#7,..." may beat. */
-bool is_remark(text row);
+/* Is it "# text" or "#Date: text"? Only in a table, with a time to show it, can that be a beat. */
+bool is_remark(const layout *shape, text row);
 
 /* Zeek's "#fields", or the "#Fields:" of a W3C log. */
 bool is_fields_line(text row);
@@ -24,6 +24,12 @@ size_t find_heading(text header, char separator, text name);
 bool is_number(text value);
 
 bool has_a_number(text row, char separator);
+
+/* Does a heading say that its column is a time's zone? */
+bool heads_a_zone(text heading);
+
+/* Has the row no values, and two of the headings of `earlier`, under any separator? */
+bool is_later_header(text row, text earlier, char separator);
 
 /* Finds the header that has the options' names, and sets the columns. False if there is none. */
 bool header_find_by_names(sample *self);

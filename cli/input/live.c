@@ -7,6 +7,7 @@
 
 enum {
     SETTLING_BEATS = 2,
+    SETTLING_BEATS_MAX = 5,
     ROWS_OF_A_TABLE = 3 /* so many lines of one width are no title: the header is missing */
 };
 
@@ -62,31 +63,40 @@ static bool has_rows_of_a_table(const sample *lines)
     return false;
 }
 
+static bool reads_line(sample *self, size_t line)
+{
+    line_fields found;
+    for (size_t i = self->body; i < self->count; i++)
+        if (self->lines[i] == line)
+            return sample_reads(self, i, &found);
+    return false;
+}
+
 /* Beats that were passed on must be beats of the same keys under the new layout. */
 static void check_earlier_beats(live_reader *self, sample *next)
 {
     sample *before = &self->chosen;
     line_fields found;
     for (size_t i = before->body; self->beats && i < before->count; i++)
-        if (before->lines[i] < next->body_line && sample_reads(before, i, &found))
+        if (sample_reads(before, i, &found) && !reads_line(next, before->lines[i]))
             ask(&next->question, before->lines[i],
-                "%s was taken for a beat, but may be a header; give --header or --no-header",
+                "%s was taken for a beat, but is unlike the lines after it; give --header, "
+                "--no-header or --pattern",
                 quote(before->rows[i]).string);
     first_disagreement(before, next, self->lines + 1, &next->question);
-    if (before->parser.layout.syntax != next->parser.layout.syntax ||
-        (before->parser.layout.separator != next->parser.layout.separator &&
-         before->parser.layout.width > 1 && count_beats(next) < SETTLING_BEATS))
-        ask(&next->question, 0, "the lines are not separated alike; give --separator or --pattern");
 }
 
-/* A line of one field shows no separator. */
+/* Two beats that are alike, and unlike a title or a header; or else a few more. */
 static bool is_settled_by(sample *chosen)
 {
     const layout *shape = &chosen->parser.layout;
-    if (shape->syntax == SYNTAX_JSON)
-        return true;
-    return count_beats(chosen) >= SETTLING_BEATS &&
-           (shape->width > 1 || chosen->parser.options->separator || chosen->header.size);
+    size_t beats = count_beats(chosen), alike = 0;
+    for (size_t i = chosen->body; i < chosen->count; i++)
+        alike += has_a_number(chosen->rows[i], shape->separator) &&
+                 count_fields(chosen->rows[i], shape->separator) == shape->width;
+    bool plain = shape->time_count || shape->syntax != SYNTAX_COLUMNS || chosen->header.size ||
+                 (shape->width > 1 && alike >= SETTLING_BEATS);
+    return beats >= (plain ? SETTLING_BEATS : SETTLING_BEATS_MAX);
 }
 
 static rows head_rows(const live_reader *self)
@@ -134,9 +144,15 @@ bool live_look_ahead(live_reader *self, text lines)
         return refuse(&next.question);
 
     self->chosen = next;
-    self->has_layout =
-        next.header.size || next.parser.layout.syntax == SYNTAX_JSON || count_beats(&self->chosen);
+    self->has_layout = next.header.size || next.parser.layout.syntax != SYNTAX_COLUMNS ||
+                       count_beats(&self->chosen);
     reader_adopt(&self->reader, &self->chosen);
+    if (full && self->has_layout && self->chosen.count > self->chosen.body &&
+        !count_beats(&self->chosen)) {
+        report("no line of the first %zu has the key; give another --key, or --pattern",
+               self->head_lines);
+        return false;
+    }
     self->settled = self->has_layout && (full || is_settled_by(&self->chosen));
     if (self->settled && next.header_guessed)
         report("line %zu: took %s for the header", next.header_line, quote(next.header).string);
@@ -147,6 +163,7 @@ bool live_look_ahead(live_reader *self, text lines)
 
 static line_kind bad(live_reader *self, const char *words)
 {
+    self->bad_lines++;
     *self->reader.problem.words = '\0';
     ask(&self->reader.problem, 0, "%s", words);
     return LINE_BAD;
@@ -168,10 +185,10 @@ line_kind live_read(live_reader *self, text line, text ahead, line_fields *beat)
     if (++self->lines < lines->body_line || !line.size)
         return LINE_NOTHING;
     if (!self->has_layout) {
-        if (row_is_empty(line, BLANKS) || is_remark(line) ||
+        if (row_is_empty(line, BLANKS) || is_remark(&(layout){0}, line) ||
             (*line.data == '#' && !lines->parser.options->key.number))
             return LINE_NOTHING;
-        self->unplaced++;
+
         if (*line.data == '#')
             return bad(self, COMMENT_OR_BEAT);
         if (!lines->parser.options->key.number)
@@ -187,6 +204,7 @@ line_kind live_read(live_reader *self, text line, text ahead, line_fields *beat)
     if (kind == LINE_BEAT && has_open_quote(self, line, beat))
         return bad(self, "a quote is not closed at the end of a field");
     self->beats += kind == LINE_BEAT;
+    self->bad_lines += kind == LINE_BAD;
     return kind;
 }
 
@@ -195,8 +213,10 @@ int live_finish(live_reader *self)
     const reader *lines = &self->reader;
     if (lines->unmatched && !lines->matched)
         return report_failure("--pattern matches none of the %" PRIu64 " lines", lines->unmatched);
-    if (self->has_layout || !self->unplaced)
+    if (self->beats || !self->bad_lines)
         return STATUS_DONE;
+    if (self->has_layout)
+        return report_failure("every line was bad");
     if (*self->chosen.question.words)
         return report_failure("%s", self->chosen.question.words);
     return report_failure("no line has a key in column %zu; give another --key, --separator or "

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The reader on a stream. It cannot look ahead, so it detects the layout from the lines that have
- * arrived, and again as more do. Two beats settle it. Until then a line can end the watch with a
+ * arrived, and again as more do. A few beats settle it. Until then a line can end the watch with a
  * question; after that, a line can only be bad.
  */
 #ifndef CLI_INPUT_LIVE_H
@@ -17,7 +17,7 @@ typedef struct {
     bool following; /* the head starts at a later header */
     uint64_t lines; /* that have been read */
     uint64_t beats;
-    uint64_t unplaced; /* lines that came before any layout did */
+    uint64_t bad_lines;
     size_t head_line, head_size, head_lines;
     sample chosen;
     char head[2 * LIVE_LINE_MAX]; /* the lines so far, from `head_line` */

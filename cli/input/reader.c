@@ -51,8 +51,6 @@ void reader_adopt(reader *self, const sample *chosen)
     keep(self->header.row, sizeof self->header.row, text_trim(chosen->header));
     keep(self->header.key, HEADING_MAX, chosen->header.size ? key_heading(chosen) : chosen->header);
     keep(self->header.time, HEADING_MAX, time_heading(chosen));
-    self->header.over_numbers =
-        chosen->body < chosen->count && has_a_number(chosen->rows[chosen->body], shape->separator);
     self->header.is_fields_line = false;
     for (size_t i = 0; i < chosen->body; i++)
         self->header.is_fields_line |= is_fields_line(chosen->rows[i]);
@@ -88,47 +86,16 @@ void reader_follow_header(reader *self, rows head)
         return;
     }
     self->parser.layout.syntax = SYNTAX_NONE;
-    *self->header.row = *self->lost.words = '\0';
+    *self->lost.words = '\0';
     ask(&self->lost, 0, "below the header on line %zu, %s", head.line, chosen.question.words);
 }
 
-static bool names(text row, char separator, const char *heading)
-{
-    return *heading && find_heading(row, separator, text_of(heading)) != NO_COLUMN;
-}
-
-/* How many of the row's fields the last header had too. */
-static size_t shared_headings(const reader *self, text row, char separator)
-{
-    size_t count = 0;
-    field next;
-    for (splitter fields = split(row, separator); split_next(&fields, &next);)
-        count += next.raw.size &&
-                 find_heading(text_of(self->header.row), separator, next.raw) != NO_COLUMN;
-    return count;
-}
-
-/* A later header has no values, and has the key's heading and the time's, or in a table either. */
 static bool is_another_header(const reader *self, text row)
 {
-    const char *key = self->header.key, *time = self->header.time;
-    char own = self->parser.layout.separator;
-    if (is_fields_line(row))
-        return self->parser.layout.syntax <= SYNTAX_COLUMNS;
-    if (!*key || !(text_holds(row, text_of(key)) || (*time && text_holds(row, text_of(time)))))
-        return false;
-    row = uncomment(row, own);
-    for (const char *separator = SEPARATORS; *time && *separator; separator++)
-        if (names(row, *separator, key) && names(row, *separator, time) &&
-            (*separator != BLANKS || own == BLANKS) && !has_a_number(row, *separator))
-            return true;
-    if (has_a_number(row, own))
-        return false;
-    if (*time)
-        return own != BLANKS &&
-               (names(row, own, time) || (!self->parser.options->timed && names(row, own, key)));
-    return names(row, own, key) &&
-           (self->header.over_numbers || shared_headings(self, row, own) > 1);
+    const layout *shape = &self->parser.layout;
+    return shape->syntax <= SYNTAX_COLUMNS &&
+           (is_fields_line(row) ||
+            is_later_header(row, text_of(self->header.row), shape->separator));
 }
 
 static bool repeats_header(const reader *self, text row)
@@ -193,7 +160,7 @@ static line_kind describe(reader *self, text line, line_fault fault, const line_
                    shape->width, quote((text){&shape->separator, 1}).string);
     case FAULT_KEY_GOES_ON:
         return bad(self,
-                   "the word after the key %s has no name, so it may be part of the key; "
+                   "it is not plain where the key %s ends; "
                    "quote the key, or give --pattern",
                    quote(beat->key.raw).string);
     case FAULT_NAME_TWICE:
@@ -220,23 +187,20 @@ static line_kind describe(reader *self, text line, line_fault fault, const line_
 }
 
 /* `watch` needs no time, and asks for one only where it shows that the key is in its place. */
-static bool does_without_time(const reader *self, text line, line_fault fault,
-                              const line_fields *beat)
+static bool does_without_time(const reader *self, text line, line_fault fault)
 {
     const layout *shape = &self->parser.layout;
     if (self->parser.options->timed || (fault != FAULT_TIME && fault != FAULT_NO_TIME))
         return false;
-    if (shape->separator == BLANKS)
-        return shape->key < time_column(shape);
-    return count_fields(line, shape->separator) == shape->width &&
-           (shape->key < time_column(shape) || !beat->time_text.size);
+    return shape->key < time_column(shape) &&
+           (shape->separator == BLANKS || count_fields(line, shape->separator) == shape->width);
 }
 
 /* A line that starts with # is a beat only if it has all that a beat has, even if damaged. */
 static bool is_comment(const reader *self, text line, line_fault fault, const line_fields *beat)
 {
     const layout *shape = &self->parser.layout;
-    if (*line.data != '#' || is_remark(line) || self->header.is_fields_line)
+    if (*line.data != '#' || is_remark(shape, line) || self->header.is_fields_line)
         return *line.data == '#';
     bool damaged = fault == FAULT_TIME && shape->key == 0 && leading_digits(beat->time_text).size &&
                    count_fields(line, shape->separator) >= shape->width;
@@ -274,7 +238,8 @@ line_kind reader_explain(reader *self, text line, line_fault fault, line_fields 
         if (!matched)
             return LINE_NOTHING;
     } else if (fault || !shape->time_count || !beat->key.raw.size || *line.data == '#') {
-        if (row_is_empty(line, shape->separator) || repeats_header(self, line))
+        if (row_is_empty(line, shape->separator) ||
+            (shape->syntax != SYNTAX_NONE && repeats_header(self, line)))
             return LINE_NOTHING;
         if ((fault >= FAULT_TIME || !shape->time_count) && is_another_header(self, line))
             return LINE_HEADER;
@@ -283,7 +248,7 @@ line_kind reader_explain(reader *self, text line, line_fault fault, line_fields 
         if (may_be_a_comment(self, line))
             return bad(self, "%s", COMMENT_OR_BEAT);
     }
-    if (fault && !does_without_time(self, line, fault, beat))
+    if (fault && !does_without_time(self, line, fault))
         return describe(self, line, fault, beat);
     return check_key(self, beat);
 }

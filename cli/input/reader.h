@@ -29,7 +29,6 @@ typedef struct {
     size_t body_line; /* lines above it are the title and the header */
     struct {
         char row[1024], key[HEADING_MAX], time[HEADING_MAX]; /* their starts; or empty */
-        bool over_numbers; /* the beats have a number, which a header does not */
         bool is_fields_line;
     } header;
     uint64_t matched, unmatched;      /* lines, by --pattern */
@@ -64,8 +63,8 @@ static inline line_kind reader_read(reader *self, text line, line_fields *beat)
     line_fault fault = fields_read(&self->parser, line, beat);
     const layout *shape = &self->parser.layout;
     if (fault || beat->key.escape || beat->key.raw.size - 1 >= LAPSE_MAX_KEY_SIZE ||
-        *line.data == '#' || (!shape->time_count && *self->header.key) ||
-        shape->syntax == SYNTAX_PATTERN)
+        *line.data == '#' || *line.data == *BYTE_ORDER_MARK ||
+        (!shape->time_count && *self->header.key) || shape->syntax == SYNTAX_PATTERN)
         return reader_explain(self, line, fault, beat);
     return LINE_BEAT;
 }

@@ -40,6 +40,6 @@ void sample_take(sample *self, const input_options *options, line_syntax syntax,
 
 bool sample_reads(sample *self, size_t index, line_fields *found)
 {
-    return !is_remark(self->rows[index]) &&
+    return !is_remark(&self->parser.layout, self->rows[index]) &&
            fields_read(&self->parser, self->rows[index], found) < FAULT_TIME;
 }

@@ -9,17 +9,23 @@ const char *closing_quote(const char *open, const char *end)
     return NULL;
 }
 
-/* The first quote or bracket after `open` that ends a word. Stops at one that starts a word. */
+/* The quote or bracket that closes `open` and ends a word. Stops at one that starts a word. */
 static const char *closing_mark(const char *open, const char *end)
 {
     char mark = *open == '[' ? ']' : '"';
+    size_t inner = 0; /* brackets that are open inside */
     for (const char *at = open + 1; at < end; at++) {
-        if (*at == mark && (at + 1 == end || is_blank(at[1])))
+        if (*at == mark && !inner && (at + 1 == end || is_blank(at[1])))
             return at;
-        if (mark == '"' && at + 1 < end && (*at == '\\' || (*at == '"' && at[1] == '"')))
-            at++;
-        else if (*at == *open && is_blank(at[-1]))
+        bool doubled = *at == '"' && at + 1 < end && at[1] == '"';
+        if (*at == *open && is_blank(at[-1]) && !doubled)
             break;
+        if (mark == ']')
+            inner += (size_t)(*at == '[') - (*at == ']' && inner);
+        else if (doubled && is_blank(at[-1]) && at - open > 1024)
+            break; /* or each of a row of such words would be searched to its end */
+        else if (doubled || (*at == '\\' && at + 1 < end))
+            at++;
     }
     return NULL;
 }
@@ -64,6 +70,10 @@ bool split_next_pair(splitter *row, text *name, field *next)
     bool words = row->separator == BLANKS;
     const char *end = row->end,
                *at = skip_padding(row->at, end, (char)(words ? 0 : row->separator));
+    if (at < end && *at == '<') { /* syslog's priority */
+        const char *close = text_end(leading_digits(text_between(at + 1, end)));
+        at = close < end && *close == '>' ? close + 1 : at;
+    }
     *name = (text){at, 0};
     while (at < end && is_name_byte(*at))
         at++;
@@ -80,6 +90,8 @@ bool split_next_pair(splitter *row, text *name, field *next)
     while (stop < end && (words ? !is_blank(*stop) : *stop != row->separator))
         stop++;
     text whole = text_trim(text_between(at, stop));
+    if (words && whole.size && (text_end(whole)[-1] == ',' || text_end(whole)[-1] == ';'))
+        whole.size--; /* a=1, b=2 */
     *next = quoted && text_end(whole) == close + 1 ? (field){text_between(at + 1, close), '\\'}
                                                    : (field){whole, 0};
     row->at = stop < end ? stop + 1 : NULL;
@@ -98,9 +110,13 @@ text field_text(field value, char *room)
     return (text){room, size};
 }
 
-/* The line under the header of a table that was printed for people. */
+/* The line under the header of a table that was printed for people, or one such as -- Reboot --. */
 static bool is_rule(text row)
 {
+    text rest = text_trim(row);
+    if (text_skip(&rest, "```") || text_skip(&rest, "--------- ") ||
+        (text_skip(&rest, "-- ") && rest.size > 3 && memcmp(text_end(rest) - 3, " --", 3) == 0))
+        return true;
     static const char strokes[] = "-=+|: \t";
     for (size_t i = 0; i < row.size; i++)
         if (!text_has(text_of(strokes), row.data[i]))

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "time_columns.h"
 
+#include <stdlib.h>
+
+#include "calendar.h"
 #include "header.h"
 
 enum {
@@ -127,6 +130,20 @@ static size_t key_column(const sample *self, text row)
     return key + tail + 1 - time_headings(self);
 }
 
+/* A separator after the time, with no blank after it, under which the row has column `number`. */
+static char table_separator(text row, const line_fields *found, size_t number)
+{
+    text rest = text_between(found->after_time ? found->after_time : text_end(row), text_end(row));
+    for (const char *separator = ";|,"; *separator; separator++) {
+        const char *first = next_byte(rest.data, text_end(rest), *separator);
+        if (text_end(rest) - first > 1 && first[1] != ' ' &&
+            count_fields(rest, *separator) >= number &&
+            !memchr(rest.data, '"', (size_t)(first - rest.data)))
+            return *separator;
+    }
+    return '\0';
+}
+
 /* The key may be moved past the time only where `watch`, which has no --time, would move it too. */
 static void check_key_move(sample *self, size_t index, size_t moved)
 {
@@ -137,6 +154,13 @@ static void check_key_move(sample *self, size_t index, size_t moved)
     time_reads(self, index, shape->time_tail, &found);
     time_format automatic = time_format_automatic(options->format.now);
     if (options->key.number) {
+        char rival =
+            (char)(options->separator ? '\0' : table_separator(row, &found, options->key.number));
+        if (rival)
+            ask(&self->question, self->lines[index],
+                "the row may be split at blanks, or at '%c' with a time that is not in a known "
+                "form; give --separator",
+                rival);
         if (!text_has(found.time_text, ':') || time_read(&automatic, found.time_text, &found.time))
             ask(&self->question, self->lines[index],
                 "column %zu is part of the time %s; count each of its words, as in --key %zu",
@@ -158,7 +182,7 @@ typedef struct {
     size_t fitting_header; /* and those that would then have a word for each heading, and no more */
     size_t example;
     time_part kind;
-    bool certain; /* some part could be nothing else, unlike EST or -1200 */
+    bool certain; /* some part could be nothing else, unlike EST, -05 or -1200 */
     text name;    /* of the field, if it is a pair */
 } tail_votes;
 
@@ -166,6 +190,7 @@ static tail_votes vote_on_next_field(sample *self)
 {
     const layout *shape = &self->parser.layout;
     tail_votes votes = {0};
+    int64_t before[2] = {0};
     for (size_t i = self->body; i < self->count; i++) {
         line_fields found, longer;
         if (!time_reads(self, i, shape->time_tail, &found))
@@ -173,18 +198,22 @@ static tail_votes vote_on_next_field(sample *self)
         text name, next = field_after_time(shape, self->rows[i], &found, &name);
         time_part kind = time_part_of(found.time.traits, next);
         if (!kind || !time_reads(self, i, shape->time_tail + 1, &longer) ||
-            (kind == PART_YEAR && (shape->separator != BLANKS || longer.time.time < 0))) {
+            (kind == PART_YEAR && shape->separator != BLANKS)) {
             votes.others += next.size > 0;
             continue;
         }
+        /* A year does not change while the day stays. */
+        if (kind == PART_YEAR && votes.parts && llabs(found.time.time - before[0]) < DAY &&
+            llabs(longer.time.time - before[1]) > YEAR / 2)
+            votes.others += self->count;
+        before[0] = found.time.time, before[1] = longer.time.time;
         votes.parts++;
         votes.last_in_row += !field_after_time(shape, self->rows[i], &longer, &votes.name).size;
         votes.fitting_header += count_fields(self->rows[i], BLANKS) + time_headings(self) ==
                                 count_fields(self->header, BLANKS) + shape->time_tail + 2;
         votes.example = i, votes.kind = kind, votes.name = name;
-        votes.certain |= kind == PART_AM_PM ||
-                         (kind == PART_OFFSET && !(is_number(next) && next.size == 5 &&
-                                                   next.data[0] == '-' && next.data[1] == '1'));
+        bool plain_number = next.size <= 3 || (next.size == 5 && memcmp(next.data, "-1", 2) == 0);
+        votes.certain |= kind == PART_AM_PM || (kind == PART_OFFSET && !plain_number);
     }
     return votes;
 }
@@ -200,9 +229,8 @@ static bool joins(sample *self, const tail_votes *votes)
         bool is_key = shape->key == BY_NAME
                           ? text_equal_in_any_case(heading, text_of(self->parser.options->key.name))
                           : shape->key == next;
-        return !is_key &&
-               (votes->certain || !heading.size || text_holds(heading, text_of("tz")) ||
-                text_holds(heading, text_of("zone")) || text_holds(heading, text_of("offset")));
+        return !is_key && (votes->certain || heads_a_zone(heading) ||
+                           (!heading.size && votes->kind == PART_ZONE_NAME));
     }
     text row = self->rows[votes->example];
     bool numbered = self->parser.options->key.number;

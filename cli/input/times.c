@@ -188,23 +188,21 @@ const char *time_read(const time_format *format, text value, time_reading *readi
     return read_bare_number(format, value, problem, reading);
 }
 
-/* As zones have them: +02:00, -0530, +02, UTC+2. A signed number such as -12 or +1234 is none. */
+/* As zones have them: +02:00, -0530, +11, -03, UTC+2. A number such as -12 or +1234 is none. */
 static bool is_offset(text next)
 {
-    bool named = text_skip(&next, "UTC") || text_skip(&next, "GMT");
-    if (!text_skip(&next, "+") && !text_skip(&next, "-"))
+    bool named = text_skip(&next, "UTC") || text_skip(&next, "GMT"), east = text_skip(&next, "+");
+    if (!east && !text_skip(&next, "-"))
         return false;
-    text digits = leading_digits(next), rest = text_between(text_end(digits), text_end(next));
-    if (!digits.size || (named && digits.size <= 2 && !rest.size))
-        return digits.size;
-    if (digits.size == 2 && !rest.size)
-        return digits.data[0] == '0';
-    if (digits.size == 4 && !rest.size)
-        rest = (text){digits.data + 2, 2};
-    else if (digits.size > 2 || !text_skip(&rest, ":"))
+    text hours = leading_digits(next), rest = text_between(text_end(hours), text_end(next));
+    if (hours.size == 4 && !rest.size)
+        hours.size = 2, rest = (text){hours.data + 2, 2};
+    else if (rest.size && !text_skip(&rest, ":"))
         return false;
-    return (digits.size == 1 || strncmp(digits.data, "14", 2) <= 0) &&
-           text_is_one_of(rest, WORDS("00", "30", "45"));
+    if (!hours.size || hours.size > 2 || (hours.size == 2 && memcmp(hours.data, "14", 2) > 0))
+        return false;
+    return rest.size ? text_is_one_of(rest, WORDS("00", "30", "45"))
+                     : named || (hours.size == 2 && (east || *hours.data == '0'));
 }
 
 time_part time_part_of(unsigned traits, text next)
@@ -213,7 +211,8 @@ time_part time_part_of(unsigned traits, text next)
         return PART_NONE;
     if (!(traits & HAS_CLOCK))
         return starts_as_clock(next) ? PART_CLOCK : PART_NONE;
-    if (!(traits & HAS_YEAR) && next.size == 4 && leading_digits(next).size == 4)
+    if (!(traits & HAS_YEAR) && next.size == 4 && leading_digits(next).size == 4 &&
+        memcmp(next.data, "1970", 4) >= 0 && memcmp(next.data, "2100", 4) < 0)
         return PART_YEAR;
     if (!(traits & (HAS_AM_PM | HAS_ZONE)) &&
         ((*next.data | ' ') == 'a' || (*next.data | ' ') == 'p') &&

@@ -110,6 +110,11 @@ static void fit_words(sample *self, const size_t *widths, size_t count, text fir
     bool ends_in_a_number =
         words <= headings + shape->time_tail && is_number(field_at(first, BLANKS, words - 1));
     shape->any_width = !key_is_last && !(headings && ends_in_a_number);
+    if (shape->width < headings && !self->parser.options->key.number &&
+        shape->key > first_unvouched(shape))
+        ask(&self->question, self->header_line,
+            "the header has more words than the rows, so a heading may be several; give --key as "
+            "a number");
 }
 
 static void fit_table(sample *self, size_t *widths, const survey *surveys, size_t count,

@@ -122,8 +122,9 @@ bool zone_select(const char *name)
 
 bool is_zone_name(text word)
 {
-    static const char *const areas[] = {"Africa/", "America/", "Asia/",   "Atlantic/", "Australia/",
-                                        "Etc/",    "Europe/",  "Indian/", "Pacific/",  NULL};
+    static const char *const areas[] = {"Africa/",    "America/", "Asia/",   "Atlantic/",
+                                        "Australia/", "Etc/",     "Europe/", "Indian/",
+                                        "Pacific/",   "US/",      "Canada/", NULL};
     word = without_parentheses(word);
     /* Many zones are called by their offset, such as -03. */
     if (word.size == 3 && (text_skip(&word, "+0") || text_skip(&word, "-0")))
@@ -180,23 +181,40 @@ bool zone_change_on(int64_t day, clock_change *change)
     return from != to && units_since_1970(change->start, DAY) == day;
 }
 
-/* The offset that the selected zone calls `name`, on that day or in a season next to it. */
+static bool is_named_at(int64_t instant, text name, int64_t *offset)
+{
+    struct tm parts = clock_at(instant);
+    *offset = parts.tm_gmtoff * SECOND;
+    return parts.tm_zone && text_equal(name, text_of(parts.tm_zone));
+}
+
+/* The offset that the selected zone calls `name`, at that time or in a season next to it. */
 static bool offset_named(text name, int64_t local, int64_t *offset)
 {
-    static const int days_away[] = {0, -1, 1, -90, 90, -180, 180};
     int64_t day = units_since_1970(local, DAY);
-    *offset = zone.named.offset;
-    if (zone.named.day == day && text_equal(name, text_of(zone.named.name)))
+    if (rules_on(day)->before != rules_on(day)->after) {
+        instants both = zone_instants(local);
+        int64_t other;
+        bool first = is_named_at(both.first, name, offset);
+        if (is_named_at(both.second, name, &other)) {
+            bool twice = first && other != *offset; /* as MSK was in 2014 */
+            *offset = other;
+            return !twice;
+        }
+        if (first)
+            return true;
+    } else if (zone.named.day == day && text_equal(name, text_of(zone.named.name))) {
+        *offset = zone.named.offset;
         return true;
+    }
+    static const int days_away[] = {0, -90, 90, -180, 180};
     for (size_t i = 0; i < sizeof days_away / sizeof *days_away; i++) {
         int64_t near;
-        if (__builtin_mul_overflow(day + days_away[i], DAY, &near))
-            continue;
-        struct tm parts = clock_at(near);
-        if (parts.tm_zone && text_equal(name, text_of(parts.tm_zone))) {
+        if (!__builtin_mul_overflow(day + days_away[i], DAY, &near) &&
+            is_named_at(near, name, offset)) {
             zone.named.day = day;
-            zone.named.offset = *offset = parts.tm_gmtoff * SECOND;
-            snprintf(zone.named.name, sizeof zone.named.name, "%s", parts.tm_zone);
+            zone.named.offset = *offset;
+            snprintf(zone.named.name, sizeof zone.named.name, "%.*s", (int)name.size, name.data);
             return true;
         }
     }

@@ -66,6 +66,16 @@ static bool is_one_round_twice(const timeline *rows, size_t start, size_t end)
     return half && (end - start) % 2 == 0;
 }
 
+/* A short step back may be only the next key's batch of rows, unless that key goes back too. */
+static bool is_a_turn(const timeline *rows, size_t start, size_t turn)
+{
+    const beat *after = beat_at(rows, turn);
+    for (size_t i = start; i < turn; i++)
+        if (beat_at(rows, i)->key == after->key && beat_at(rows, i)->time >= after->time)
+            return true;
+    return beat_at(rows, turn - 1)->time - after->time >= HOUR / 2;
+}
+
 /* Where the run's second time through the hour starts; 0 if that is not plain. */
 static size_t find_turn(const timeline *rows, size_t start, size_t end)
 {
@@ -77,7 +87,9 @@ static size_t find_turn(const timeline *rows, size_t start, size_t end)
             return 0;
         turn = i;
     }
-    return !turn && is_one_round_twice(rows, start, end) ? (start + end) / 2 : turn;
+    if (!turn)
+        return is_one_round_twice(rows, start, end) ? (start + end) / 2 : 0;
+    return is_a_turn(rows, start, turn) ? turn : 0;
 }
 
 /* Does each key's time never go back? Sets `*in_order`, and returns a status. */
@@ -105,8 +117,8 @@ static int refuse(const bad_rows *bad, size_t beat_index)
     place where = place_of(bad, beat_index);
     return report_failure(
         "%s:%zu: its time is in an hour that the clocks of --zone repeat, and the "
-        "order of the rows does not tell the two apart; write an offset after "
-        "each time in that hour",
+        "order of the rows does not tell the two apart; give all of that hour in "
+        "one file and in order, or write an offset after each time in it",
         where.file, where.line);
 }
 

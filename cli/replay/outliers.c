@@ -5,10 +5,10 @@
 
 #define START_OF_1981 (INT64_C(347155200) * SECOND)
 
-/* The first years of the count since 1970 are where 0, -1 and a number that was cut short fall. */
-static bool is_placeholder(const beat *row)
+/* Where 0, -1, a clock that was never set, and a number that was cut short fall. */
+static bool is_near_1970(const beat *row)
 {
-    return row->time < (row->marks & MARK_NUMBER ? START_OF_1981 : DAY);
+    return row->time < (row->marks & MARK_NUMBER ? START_OF_1981 : YEAR);
 }
 
 /* Only among times that are all recent: a log that starts at 0 and runs on is no fault. */
@@ -16,10 +16,10 @@ static int drop_placeholders(history *past, bad_rows *bad)
 {
     const beat *end = past->beats + past->count;
     for (const beat *row = past->beats; row < end; row++)
-        if (row->time < START_OF_1990 && !is_placeholder(row))
+        if (row->time < START_OF_1990 && !is_near_1970(row))
             return STATUS_DONE;
     for (size_t i = 0; i < past->count; i++)
-        if (past->beats[i].time != DROPPED && is_placeholder(&past->beats[i]) &&
+        if (past->beats[i].time != DROPPED && is_near_1970(&past->beats[i]) &&
             bad_beat(bad, past, i, "is decades before the others, as 0 and other placeholders are"))
             return STATUS_FAILED;
     return STATUS_DONE;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A row is in the year that puts it near the row before it. Where no year does, the log is taken to
- * go on in its own direction, which is believed only if the whole log then fits within one year.
+ * A row is in the year that puts it near the row before it, and a file's first row in the nearest.
+ * Where no year does, the log is taken to go on in its own direction. That is believed only if the
+ * whole log then fits within eleven months.
  */
 #include "years.h"
 
@@ -15,8 +16,9 @@
 /* Walks the rows that have no year. */
 typedef struct {
     history *past;
+    const bad_rows *files;
     bool forward;
-    size_t next;
+    size_t next, file;
     beat *row;
     int years;        /* from the first row's to this one's */
     size_t first_far; /* the index of the first row that was not near the one before; or 0 */
@@ -27,29 +29,53 @@ static int64_t magnitude(int64_t value)
     return value < 0 ? -value : value;
 }
 
+static bool is_near(int64_t step)
+{
+    return magnitude(step) <= NEAR || YEAR - magnitude(step) <= NEAR_OVER_NEW_YEAR;
+}
+
+static bool lacks_year(const beat *row)
+{
+    return (row->marks & MARK_NO_YEAR) && row->time != DROPPED;
+}
+
 static bool walk_on(walk *self, int64_t *previous)
 {
-    while (self->next < self->past->count && !(self->past->beats[self->next].marks & MARK_NO_YEAR))
+    while (self->next < self->past->count && !lacks_year(&self->past->beats[self->next]))
         self->next++;
     if (self->next == self->past->count)
         return false;
+    size_t file = self->file;
+    while (self->file + 1 < self->files->file_count &&
+           self->files->files[self->file + 1].beat <= self->next)
+        self->file++;
     bool first = !self->row;
     self->row = &self->past->beats[self->next++];
     int64_t step = first ? 0 : self->row->time - *previous;
     *previous = self->row->time;
-    if (magnitude(step) <= NEAR)
-        return true;
-    bool near = YEAR - magnitude(step) <= NEAR_OVER_NEW_YEAR;
-    if (!near && !self->first_far)
+    bool nearest = is_near(step) || file != self->file;
+    if (!nearest && !self->first_far)
         self->first_far = self->next - 1;
-    if (near || (step < 0) == self->forward)
+    if (nearest ? magnitude(step) > YEAR / 2 : (step < 0) == self->forward)
         self->years += step < 0 ? 1 : -1;
     return true;
 }
 
-static bool runs_forward(history *past)
+/* Such as a line from a host whose clock was not yet set. */
+static int drop_lone_dates(history *past, bad_rows *bad)
 {
-    walk rows = {.past = past};
+    for (size_t i = 1; i + 1 < past->count; i++) {
+        const beat *row = &past->beats[i];
+        if (lacks_year(row - 1) && lacks_year(row) && lacks_year(row + 1) &&
+            magnitude(row[1].time - row[-1].time) <= DAY && !is_near(row->time - row[-1].time) &&
+            bad_beat(bad, past, i, "has no year, and is months from the rows on both sides"))
+            return STATUS_FAILED;
+    }
+    return STATUS_DONE;
+}
+
+static bool runs_forward(walk rows)
+{
     int64_t balance = 0, time = 0;
     for (int64_t before = DROPPED; walk_on(&rows, &time); before = time)
         if (before != DROPPED && magnitude(time - before) <= NEAR)
@@ -92,9 +118,14 @@ static bool is_past(dated latest, int first_year, const input_options *options)
 
 int give_years(history *past, bad_rows *bad, const input_options *options, int *first_year)
 {
-    walk start = {.past = past, .forward = runs_forward(past)}, rows = start;
+    if (drop_lone_dates(past, bad))
+        return STATUS_FAILED;
+    walk start = {.past = past, .files = bad};
+    start.forward = runs_forward(start);
+    walk rows = start;
     int64_t time = 0;
-    walk_on(&rows, &time);
+    if (!walk_on(&rows, &time))
+        return STATUS_DONE;
     dated earliest = {*rows.row, 0}, latest = earliest, leap = earliest;
     while (walk_on(&rows, &time)) {
         dated here = {*rows.row, rows.years};
@@ -102,12 +133,13 @@ int give_years(history *past, bad_rows *bad, const input_options *options, int *
         latest = is_before(latest, here) ? here : latest;
         leap = here.row.marks & MARK_LEAP_DAY ? here : leap;
     }
-    earliest.years++;
-    if (rows.first_far && !is_before(latest, earliest)) {
+    int64_t span = (latest.years - earliest.years > 1 ? 2 : latest.years - earliest.years) * YEAR +
+                   latest.row.time - earliest.row.time;
+    if (rows.first_far && span > YEAR - NEAR_OVER_NEW_YEAR) {
         place where = place_of(bad, rows.first_far);
         return report_failure("%s:%zu: the date has no year, and is months from the row before it, "
-                              "so the order of the rows does not settle its year; replay each year "
-                              "in order of time, with --year",
+                              "so the order of the rows does not settle its year; put the rows in "
+                              "order of time, or split the file here",
                               where.file, where.line);
     }
 

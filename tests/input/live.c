@@ -52,7 +52,7 @@ static void a_time_shows_where_the_key_stands(void **state)
     expect("2", "2020-06-30 14:05:00 a x\n2020-06-30 14:05:00 b y\n  at line 7", "a|b|!|");
     expect("4", "Jun 30 14:05:00 a x, y\nJul  1 00:00:00 b x", "a|b|");
     expect("2", "2020-06-30 14:05:00,123", "123|");
-    expect("3", T ",x,a\n" T ",x,a\n" T ",Doe, Jo,b\n,x,c", "a|a|!|c|");
+    expect("3", T ",x,a\n" T ",x,a\n" T ",Doe, Jo,b\n,x,c", "a|a|!|!|");
 }
 
 static void a_key_is_picked_by_name(void **state)
@@ -62,10 +62,12 @@ static void a_key_is_picked_by_name(void **state)
     expect("id", "t id note\n2020-06-30 14:05 a all is well\n2020-06-30 14:05 b ok", "-|a|b|");
     expect("id", "t,id\n1,a\nt,id\n2,id\nid,t\nb,3\n", "-|a|-|id|-|b|");
     expect("id", "id,kind\na,fan\nb,id\nkind,id\nfan,c\n", "-|a|b|-|c|");
-    expect("id", "t,id\n" T ",a\n" T ",a\nt,v\n" T ",1\nv,t,id\n1," T ",b", "-|a|a|-|!|-|b|");
+    expect("id", "t,id,v\n" T ",a,1\n" T ",a,1\nt,v\n" T ",1\nv,t,id\n1," T ",b", "-|a|a|-|!|-|b|");
     expect("id", "t,who,id,note\n1,Doe, Jo,a,x\n2,Al,b,x, y\n3,Al,c,x", "-|!|b|c|");
     expect("a.id", "{\"a\":{\"id\":7}}\n{\"a.id\":\"x\"}\n{\"a\":1}\n{\"a\"", "7|x|!|!|");
     expect("id", "n=1 id=a m=\"id=b, c\"\nid=\"d \\\"e\" n=2\nn=3", "a|d \"e|!|");
+    expect("id", "Jun 30 14:05:00 gw: to=x, id=a, n=1\nJun 30 14:05:00 gw: to=y, id=b", "a|b|");
+    expect("id", "t,id,v\n" T ",a,1\n" T ",a,1\nid,offline\n" T ",b,1", "-|a|a|!|b|");
     expect("id", "id=a,n=1\nn=2, id=b c", "a|b c|");
 }
 
@@ -83,6 +85,10 @@ static void what_one_line_cannot_settle_is_asked(void **state)
     expect("id", "1,a\n2,a\n3,a", "?");
     expect("id", "banner", "?");
     expect("5", "a b\nc d", "?");
+    expect("id", "{\"k\":1}\n{\"k\":2}", "?");
+    expect("id", "id=a up t=1\nid=a up t=2", "?");
+    expect("id", "cpu,id=a v=1,w=2 1593525900", "?");
+    expect("2", "30.06.2020 14:05 Uhr;a;1", "?");
 }
 
 static void a_pattern_takes_its_group(void **state)

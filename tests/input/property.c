@@ -281,7 +281,8 @@ static bool stream_reads(const log_file *log, bool told, size_t at_once)
     char *keys = stream_keys(&options, text_of(log->text), at_once);
     bool asked = strstr(keys, "?\n"), whole = !asked, wrong = false;
     const char *at = keys;
-    for (size_t line = 0, first = (size_t)log->header + 2U * log->title; !asked && *at; line++) {
+    for (size_t line = 0, first = (size_t)log->header + (log->title ? 2 : 0); !asked && *at;
+         line++) {
         text key = text_between(at, strchr(at, '\n'));
         bool bad = text_equal(key, text_of("!"));
         wrong |=

@@ -57,6 +57,7 @@ static void a_zone_gives_its_names_their_offsets(void **state)
     expect_refusal(replay_with(KT, log), 1,
                    "input:2: time '2024-11-03 01:01 PST' has a zone's name");
     expect_refusal(replay_with(BERLIN, log), 1, "that --zone does not use");
+    expect_span(KT " --zone=Europe/Moscow", "2014-10-26 00:59 MSK,a\n", "25T20:59:00Z");
     expect_span(KT " --zone=Asia/Shanghai", "2024-01-01 12:00 CST,a\n", "T04:00:00Z");
     expect_span(KT " --zone=America/Chicago", "2024-07-01 12:00 CST,a\n", "T18:00:00Z");
 }
@@ -72,9 +73,9 @@ static void a_repeated_hour_is_told_apart_by_order_or_refused(void **state)
         {"02:50 02:10 03:00 b01:55 b02:40 b02:20", "26T23:55:00Z to 2024-10-27T02:00:00Z"}};
     for (size_t i = 0; i < COUNT_OF(settled); i++)
         expect_span(BERLIN, night("2024-10-27", settled[i][0]), settled[i][1]);
-    static const char *const open[] = {"01:50 02:30 03:10", "01:50 02:10 02:50",
-                                       "02:50 02:10 02:40 02:05",
-                                       "01:00 01:10 03:00 02:50 02:10 04:00"};
+    static const char *const open[] = {
+        "01:50 02:30 03:10", "01:50 02:10 02:50", "01:58 b01:58 02:02 02:06 b02:02 b02:06",
+        "02:50 02:10 02:40 02:05", "01:00 01:10 03:00 02:50 02:10 04:00"};
     for (size_t i = 0; i < COUNT_OF(open); i++)
         expect_refusal(replay_with(BERLIN, night("2024-10-27", open[i])), 1,
                        "does not tell the two");
@@ -116,8 +117,10 @@ static void a_missing_year_rolls_over_with_the_rows(void **state)
                 "to 2024-01-01T00:00:00Z");
     expect_refusal(replay_with(KT " --year=2023", "Feb 28 00:00,a\n\nFeb 29 00:00,a\n"), 1,
                    "input:3: its time is not a day of the year");
-    expect_refusal(replay_with(KT, "Jan 1 00:00,a\nJun 1 00:00,a\nJan 2 00:00,b\n"), 1,
-                   "does not settle its year");
+    expect_refusal(replay_with(KT, "Jan 2 00:00,a\nFeb 9 00:00,a\nDec 1 00:00,a\nDec 31 00:00,a\n"),
+                   1, "input:3: the date has no year");
+    expect_refusal(replay_with(KT, "Jun 1 00:00,a\nJan 1 00:00,b\nJun 1 00:01,a\n"), 1,
+                   "input:2: its time has no year");
     expect_refusal(replay_with(KT " --time-format=%T", "23:59:00,a\n00:01:00,a\n"), 1,
                    "input:2: time '00:01:00' goes back");
 }

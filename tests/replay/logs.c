@@ -110,7 +110,7 @@ static void comments_later_headers_and_pairs_read_as_they_are(void **state)
          T1 ",a\n"
             "t,k\n" T2 ",a\n",
          NULL},
-        {"k", "t", "t,k\n" T1 ",a\nt,v\n" T2 ",1\n",
+        {"k", "t", "t,k,v\n" T1 ",a,1\nt,v\n" T2 ",1\n",
          "input:4: below the header on line 3, no column"},
         {"k", "t", "t=" T1 " m=\"k=b \\\" k=c\" k=a\nk=\"a\" t=2020-06-30 14:06:00 n=1\n",
          "input:2"},
@@ -120,9 +120,20 @@ static void comments_later_headers_and_pairs_read_as_they_are(void **state)
         {"k", "1", T1 " INFO k=a is up\n" T2 " WARN k=a\n", NULL},
         {"k", "d",
          "d=2020-06-30 c=16:05:00 tz=\"+0200\" k=a\nd=2020-06-30 c=14:06:00 tz=+0000 k=a\n", NULL},
-        {"k", "t", "t=" T1 " k=bay 2 n=1\n", "may be part of the key"},
+        {"k", "t", "t=" T1 " k=bay 2 n=1\n", "where the key 'bay' ends"},
+        {"k", "1", T1 " k=rack 1 n=3\n", "where the key 'rack' ends"},
+        {"k", "1", T1 " beat k=a, v=1\n" T2 " beat k=a\n", NULL},
+        {"k", "d", "<189>d=2020-06-30 c=14:05 k=a\n<189>d=2020-06-30 c=14:06 k=a\n", NULL},
+        {"1", "2",
+         "a," T1 "\n\xef\xbb\xbf"
+         "a," T2 "\n",
+         NULL},
+        {"3", "1", T1 " [x[1] y] a\n-- Reboot --\n" T2 " [x] a\n", NULL},
+        {"1", "2", "a,ok\nb,ok\nc,ok\n", "time 'ok'"},
+        {"k", "t", "t Power State k v\n" T1 " on a 1\n", "the header has more words"},
         {"k", "t", "t=" T1 " k=a k=b\n", "named twice"}};
     expect_all(samples, COUNT_OF(samples));
+    expect_output(replay("1", "2", "# 2," T1 "\n# 2," T2 "\n"), OUTAGE("# 2"), "");
     expect_output(replay("1", "2", "#7," T1 "\n#7," T2 "\n"), OUTAGE("#7"), "");
 }
 
@@ -135,13 +146,23 @@ static void no_part_of_a_time_is_dropped(void **state)
         {"k", "t", "t,o,k\n2020-06-30 16:05,+02:00,a\n2020-06-30 14:06,,a\n", NULL},
         {"k", "t", "t,tz,k\n2020-06-30 16:05,CEST,a\n2020-06-30 14:06,UTC,a\n", NULL},
         {"k", "t", "t,land,k\n2020-06-30 14:05,EST,a\n2020-06-30 14:06,EST,a\n", NULL},
-        {"k", "t", "t,v,k\n2020-06-30 14:05,-1200,a\n2020-06-30 14:06,-7,a\n", NULL},
+        {"k", "t", "t,v,k\n2020-06-30 14:05,-1200,a\n2020-06-30 14:06,-7,a\n",
+         "may be the time's zone"},
         {"k", "d", "d,k,c\n2020-06-30,a,14:05\n", "input:2: time '2020-06-30' has no clock"},
         {"k", "d", "d,h,k\n2020-06-30,14,a\n2020-06-30,15,a\n", "has no clock"},
         {"k", "d", "{\"d\":\"2020-06-30\",\"k\":\"a\",\"c\":\"14:05\"}\n", "has no clock"},
         {"k", "t", "t,k,h\n2020-06-30 2:05,a,PM\n", "'PM' may be part of the time"},
         {"k", "t", "t,k,o\n2020-06-30 2:05,a,+0200\n", "'+0200' may be the time's zone"},
         {"k", "t", "t,utc_offset,k\n2020-06-30 2:05,120,a\n", "'120' may be the time's zone"},
+        {"k", "t", "t,offset,k\n2020-07-01 00:05,+10,a\n2020-07-01 01:06,+11,a\n", NULL},
+        {"7", "1", "Wed Jul 1 01:05:00 +11 2020 a\nWed Jul 1 01:06:00 +11 2020 a\n", NULL},
+        {"k", "t", "t,delta,k\n2020-06-30 14:05,-05,a\n", "'-05' may be the time's zone"},
+        {"k", "t", "t,k,zone\n2020-06-30 14:05,a,PDT\n", "'PDT' may be the time's zone"},
+        {"k", "t", "t,k,zone\n2020-06-30 14:05,a,north\n2020-06-30 14:06,a,3\n", NULL},
+        {"k", "t", "t,year,k\nJun 30 14:05:00,2019,a\n", "'2019' may be the time's year"},
+        {"1", "2", "a Jun 30 14:00:00 2011\na Jun 30 14:01:00 2012\n", "may be the time's year"},
+        {"k", "d", "d,x,k\n2020-06-30,010000,a\n", "has no clock"},
+        {"2", "1", "30/06/2020 2:05:00 p. m.,a,1\n", "give --separator"},
         {"k", "c", "d,c,k\n20200630,140500,a\n", "give its unit"},
         {"3", "1", "2020-06-30 14.05.00 a\n2020-06-30 14.06.00 a\n", "has no clock"},
         {"3", "1", "2020-06-30 14:05:00:123 a\n", "input:1:"},
