@@ -3,7 +3,7 @@ BUILD := build/release
 JOBS := $(shell nproc)
 
 TOOL_PACKAGES := gcc libc6-dev cmake pkg-config libjson-c-dev libpcre2-dev zlib1g-dev tzdata \
-	libhiredis-dev
+	libmicrohttpd-dev libhiredis-dev
 TEST_PACKAGES := $(TOOL_PACKAGES) libcmocka-dev libcsv-dev libsodium-dev libuv1-dev libevent-dev \
 	liburing-dev redis-server
 BENCH_PACKAGES := $(TEST_PACKAGES) libev-dev libglib2.0-dev mawk gnuplot-nox

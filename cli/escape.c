@@ -73,7 +73,7 @@ static bool looks_like_a_mark(const unsigned char *at, const unsigned char *end)
            text_has(text_of(hex_digits), (char)at[3]) && text_has(text_of(hex_digits), (char)at[4]);
 }
 
-char *put_json_key(char *out, text key)
+static char *put_quoted(char *out, text key, bool escapes_controls)
 {
     const unsigned char *at = (const unsigned char *)key.data, *end = at + key.size;
     while (at < end) {
@@ -82,13 +82,26 @@ char *put_json_key(char *out, text key)
             continue;
         }
         size_t size = looks_like_a_mark(at, end) ? 0 : sequence_size(at, (size_t)(end - at));
+        bool special = size == 1 || (size == 2 && *at == 0xc2 && is_control(at[1]));
+        if (special && !escapes_controls && !text_has(text_of("\n\\\""), (char)*at))
+            size = 0;
         if (!size)
             out = put_hex(out, REPLACEMENT, *at++);
-        else if (size == 1 || (*at == 0xc2 && is_control(at[1])))
+        else if (special)
             out = put_escape(out, "\\u00", at[size - 1]);
         else
             out = mempcpy(out, at, size);
         at += size;
     }
     return out;
+}
+
+char *put_json_key(char *out, text key)
+{
+    return put_quoted(out, key, true);
+}
+
+char *put_label_key(char *out, text key)
+{
+    return put_quoted(out, key, false);
 }

@@ -17,4 +17,7 @@ char *put_key(char *out, text key);
 /* The inside of a JSON string. A byte that is not UTF-8 becomes U+FFFD and two hex digits. */
 char *put_json_key(char *out, text key);
 
+/* The inside of a Prometheus label: as in JSON, but controls other than \n count as stray bytes. */
+char *put_label_key(char *out, text key);
+
 #endif

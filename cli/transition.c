@@ -4,15 +4,17 @@
 #include "calendar.h"
 #include "escape.h"
 
+char *put_json_time(char *out, int64_t time)
+{
+    return time == NO_BEAT ? stpcpy(out, "null") : stpcpy(put_time(stpcpy(out, "\""), time), "\"");
+}
+
 static char *put_json(char *out, const transition *change)
 {
     out = put_time(stpcpy(out, "{\"time\":\""), change->time);
     out = stpcpy(stpcpy(out, "\",\"event\":\""), change->event);
     out = put_json_key(stpcpy(out, "\",\"key\":\""), change->key);
-    out = stpcpy(out, "\",\"last\":");
-    if (change->last_beat == NO_BEAT)
-        return stpcpy(out, "null}");
-    return stpcpy(put_time(stpcpy(out, "\""), change->last_beat), "\"}");
+    return stpcpy(put_json_time(stpcpy(out, "\",\"last\":"), change->last_beat), "}");
 }
 
 static char *put_columns(char *out, const transition *change)

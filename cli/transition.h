@@ -24,6 +24,9 @@ typedef struct {
 /* Writes the line, tab-separated or as JSON, with its newline and no NUL. Returns its size. */
 size_t transition_format(char *out, const transition *change, bool json);
 
+/* Writes a JSON string, or null for NO_BEAT. Returns its end. */
+char *put_json_time(char *out, int64_t time);
+
 /* For qsort: by time, and then by the bytes of the key. */
 int transition_order(const void *left, const void *right);
 

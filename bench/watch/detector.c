@@ -10,11 +10,21 @@
 #include <string.h>
 #include <unistd.h>
 
-const char *const detector_names[] = {"lapse watch", "lapse watch --state", "Redis",
-                                      "Redis, tuned"};
+const char *const detector_names[] = {"lapse watch", "lapse watch --state", "with 100 patterns",
+                                      "Redis", "Redis, tuned"};
 
 static const char lapse_program[] = BIN_DIR "/lapse";
 static const char replies_off[] = "CLIENT REPLY OFF\r\n", replies_on[] = "CLIENT REPLY ON\r\n";
+
+/* Of every shape, and close to the keys; only the last matches any. */
+static void write_patterns(const char *path, const char *timeout)
+{
+    FILE *file = fopen(path, "w");
+    for (int i = 0; file && i < 33; i++)
+        fprintf(file, "1h L9%02d*\n1h *-battery-%d-*\n1h [A-K]*%02d\n", i, i, i);
+    if (!file || fprintf(file, "%s [LS]0*\n", timeout) < 0 || fclose(file) != 0)
+        measure_fail("cannot write %s", path);
+}
 
 static void start_watcher(detector *self, unsigned timeout_ms)
 {
@@ -23,9 +33,12 @@ static void start_watcher(detector *self, unsigned timeout_ms)
         measure_fail("cannot make a temporary folder");
     snprintf(timeout, sizeof timeout, "%ums", timeout_ms);
     snprintf(state, sizeof state, "%s/state", self->folder);
-    self->watcher = process_start(ARGUMENTS(lapse_program, "watch", "--timeout", timeout,
-                                            self->kind == WATCH ? NULL : "--state", state),
-                                  NULL);
+    const char *const options[] = {
+        [WATCH_WITH_STATE] = "--state", [WATCH_WITH_PATTERNS] = "--timeouts"};
+    if (self->kind == WATCH_WITH_PATTERNS)
+        write_patterns(state, timeout);
+    self->watcher = process_start(
+        ARGUMENTS(lapse_program, "watch", "--timeout", timeout, options[self->kind], state), NULL);
     self->beats = self->watcher.input;
     self->notices = self->watcher.output;
     self->after_key[0] = '\n';

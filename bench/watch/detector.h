@@ -8,7 +8,14 @@
 
 #include "support/redis_server.h"
 
-typedef enum { WATCH, WATCH_WITH_STATE, REDIS, REDIS_TUNED, DETECTOR_KINDS } detector_kind;
+typedef enum {
+    WATCH,
+    WATCH_WITH_STATE,
+    WATCH_WITH_PATTERNS,
+    REDIS,
+    REDIS_TUNED,
+    DETECTOR_KINDS
+} detector_kind;
 
 extern const char *const detector_names[DETECTOR_KINDS];
 

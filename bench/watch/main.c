@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * bench_watch [--quick | --check] [rate | lateness]
+ * bench_watch [--quick | --check] [rate | lateness | floods | http]
  *
  * `lapse watch` beside the usual way to do its job: a Redis key with a time to live, and expiry
  * notifications. "rate" is how many beats of random keys each takes in a second. "lateness" is how
  * long after its deadline the sender hears of each of a few silent keys among many live ones.
+ * overload.c has the other two.
  */
 #include "detector.h"
 #include "measure.h"
+#include "overload.h"
 #include "support/random.h"
 
 #include <math.h>
@@ -65,8 +67,9 @@ static double rate(detector_kind kind, size_t keys, size_t beats)
 static void compare_rates(size_t keys, size_t beats)
 {
     double watch = rate(WATCH, keys, 4 * beats), redis = rate(REDIS, keys, beats);
-    printf("%9zu keys: lapse watch %5.1f, Redis %5.2f million beats a second: %.0fx\n", keys, watch,
-           redis, watch / redis);
+    printf("%9zu keys: lapse watch %5.1f (%5.1f with 100 patterns), Redis %5.2f million beats a "
+           "second: %.0fx\n",
+           keys, watch, rate(WATCH_WITH_PATTERNS, keys, 4 * beats), redis, watch / redis);
 }
 
 typedef struct {
@@ -144,11 +147,16 @@ static void lateness(detector_kind kind, scenario plan, bool growing)
     free(news);
 }
 
+static bool is_wanted(int argc, char **argv, const char *part)
+{
+    return argc == 1 || argv[argc - 1][0] == '-' || strcmp(argv[argc - 1], part) == 0;
+}
+
 int main(int argc, char **argv)
 {
     effort level = measure_effort(argc, argv);
     setlinebuf(stdout);
-    if (strcmp(argv[argc - 1], "lateness") != 0) {
+    if (is_wanted(argc, argv, "rate")) {
         size_t beats = level == EFFORT_CHECK ? 10000 : 1000000;
         compare_rates(1000, beats);
         if (level != EFFORT_CHECK)
@@ -156,7 +164,7 @@ int main(int argc, char **argv)
         if (level == EFFORT_FULL)
             compare_rates(10000000, beats);
     }
-    if (strcmp(argv[argc - 1], "rate") != 0) {
+    if (is_wanted(argc, argv, "lateness")) {
         static const scenario plans[] = {[EFFORT_CHECK] = {2000, 50, 1500, 2000},
                                          [EFFORT_QUICK] = {100000, 500, 1500, 1000},
                                          [EFFORT_FULL] = {1000000, 3000, 6000, 10000}};
@@ -168,6 +176,11 @@ int main(int argc, char **argv)
         for (int kind = 0; kind < DETECTOR_KINDS; kind++)
             lateness((detector_kind)kind, plan, false);
         lateness(WATCH, plan, true);
+        lateness(WATCH_WITH_PATTERNS, plan, true);
     }
+    if (is_wanted(argc, argv, "floods"))
+        measure_floods(level);
+    if (is_wanted(argc, argv, "http"))
+        measure_http(level);
     return 0;
 }

@@ -16,11 +16,13 @@
 #include "calendar.h"
 #include "duration.h"
 #include "gaps.h"
+#include "line_file.h"
 #include "load.h"
 #include "play.h"
 #include "report.h"
 #include "sort.h"
 #include "summary.h"
+#include "timeouts.h"
 
 static const char command[] = "replay";
 
@@ -31,6 +33,7 @@ static const char help[] =
     "gzip, with rows in any order. With no FILE, or with -, read standard input.\n"
     "\n"
     "  --timeout DURATION    the silence that a key is allowed, such as 30s or 1h30m\n"
+    "  --timeouts FILE       other timeouts for some keys, in lines such as: 2h battery-*\n"
     "  --key FIELD           who beat: a header name, a name=, a JSON member, or a number\n"
     "  --time FIELD          when; give it again to join a date, a clock and a zone\n"
     "  --pattern REGEX       or a PCRE2 pattern with groups (?<key>...) and (?<time>...)\n"
@@ -54,6 +57,8 @@ static const char help[] =
 typedef struct {
     input_options input;
     uint64_t timeout;
+    const char *timeouts_path;
+    timeout_table timeouts;
     bool skip_bad, summary, gaps, json, help;
 } settings;
 
@@ -68,6 +73,12 @@ static int take_option(settings *chosen, int option, char **argv)
         return input_option(&chosen->input, option, optarg);
     if (option == 'o')
         return duration_option(command, "--timeout", optarg, &chosen->timeout);
+    if (option == 'T') {
+        if (chosen->timeouts_path)
+            return report_usage(command, "--timeouts is given twice");
+        chosen->timeouts_path = optarg;
+        return STATUS_DONE;
+    }
     if (option == '?' || option == ':')
         return report_option(command, option, argv);
     *flags[option] = true;
@@ -76,11 +87,15 @@ static int take_option(settings *chosen, int option, char **argv)
 
 static int read_options(settings *chosen, int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"timeout", required_argument, NULL, 'o'}, INPUT_OPTIONS,
-        {"skip-bad", no_argument, NULL, 'b'},      {"summary", no_argument, NULL, 's'},
-        {"gaps", no_argument, NULL, 'g'},          {"json", no_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},          {0}};
+    static const struct option options[] = {{"timeout", required_argument, NULL, 'o'},
+                                            INPUT_OPTIONS,
+                                            {"skip-bad", no_argument, NULL, 'b'},
+                                            {"summary", no_argument, NULL, 's'},
+                                            {"gaps", no_argument, NULL, 'g'},
+                                            {"json", no_argument, NULL, 'j'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {"timeouts", required_argument, NULL, 'T'},
+                                            {0}};
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;)
         if (take_option(chosen, option, argv))
             return STATUS_USAGE;
@@ -90,6 +105,9 @@ static int read_options(settings *chosen, int argc, char **argv)
         return report_usage(command, "--timeout is needed; --gaps helps to choose one");
     if (chosen->summary && chosen->gaps)
         return report_usage(command, "--summary cannot go with --gaps");
+    if (chosen->timeouts_path && chosen->gaps)
+        return report_usage(
+            command, "--timeouts cannot go with --gaps, which tries one timeout for all keys");
     return input_options_check(&chosen->input);
 }
 
@@ -133,9 +151,28 @@ static void report_totals(const settings *chosen, const loader *loaded, outage_t
     fputc('\n', stderr);
 }
 
-static int run(const settings *chosen, loader *into, char **paths, outage_totals *found)
+static int read_timeouts(settings *chosen)
+{
+    line_file lines = {
+        .path = chosen->timeouts_path, .take = timeouts_add_line, .context = &chosen->timeouts};
+    return lines.path && line_file_read(&lines, SIZE_MAX) != LINES_DONE ? STATUS_FAILED
+                                                                        : STATUS_DONE;
+}
+
+static void give_timeouts(const timeout_table *timeouts, lapse_monitor *monitor)
+{
+    lapse_key_info info;
+    for (lapse_key_id cursor = 0;
+         timeouts->shortest && lapse_monitor_each(monitor, &cursor, &info);)
+        lapse_monitor_set_timeout(monitor, info.id,
+                                  timeouts_match(timeouts, (text){info.key, info.size}));
+}
+
+static int run(settings *chosen, loader *into, char **paths, outage_totals *found)
 {
     history *past = &into->past;
+    if (read_timeouts(chosen))
+        return STATUS_FAILED;
     int status = *paths ? STATUS_DONE : load_path(into, "-");
     while (!status && *paths)
         status = load_path(into, *paths++);
@@ -146,8 +183,9 @@ static int run(const settings *chosen, loader *into, char **paths, outage_totals
     progress_yield(&into->progress);
     if (chosen->gaps)
         return print_gaps(past, chosen->timeout, chosen->json);
+    give_timeouts(&chosen->timeouts, past->monitor);
     if (chosen->summary)
-        return print_summary(past, chosen->timeout, chosen->json, found);
+        return print_summary(past, chosen->json, found);
     status = play(past, chosen->json, &into->progress);
     const lapse_monitor_counters *counters = lapse_monitor_count(past->monitor);
     *found = (outage_totals){counters->downs, counters->ups};
@@ -182,5 +220,6 @@ int replay_main(int argc, char **argv)
     }
     free(notes);
     loader_close(&into);
+    timeouts_clear(&chosen.timeouts);
     return status;
 }

@@ -16,14 +16,14 @@ enum { CELLS = 40 }; /* of a timeline */
 /* Times are counted from the log's first beat. */
 typedef struct {
     uint64_t first, last; /* beats */
+    uint64_t timeout;     /* 0 until its first beat */
     uint64_t outages, down, longest;
     uint64_t touched, covered; /* a bit for each cell that an outage reaches, and that it fills */
     text key;
-    bool beaten;
 } record;
 
 typedef struct {
-    uint64_t timeout, span, cell;
+    uint64_t span, cell;
 } scale;
 
 static uint64_t cells_below(uint64_t cell)
@@ -33,9 +33,9 @@ static uint64_t cells_below(uint64_t cell)
 
 static void end_silence(record *key, uint64_t time, const scale *log)
 {
-    if (time - key->last <= log->timeout)
+    if (time - key->last <= key->timeout)
         return;
-    uint64_t start = key->last + log->timeout, length = time - start;
+    uint64_t start = key->last + key->timeout, length = time - start;
     key->outages++;
     key->down += length;
     key->longest = length > key->longest ? length : key->longest;
@@ -56,18 +56,18 @@ static size_t tally(const history *past, const scale *log, record *keys, outage_
     for (const beat *next = past->beats; next < past->beats + past->count; next++) {
         record *key = &keys[next->key];
         uint64_t time = (uint64_t)next->time - (uint64_t)past->beats[0].time;
-        if (key->beaten)
+        lapse_silence silence;
+        if (key->timeout)
             end_silence(key, time, log);
-        else
-            key->first = time;
-        key->beaten = true;
+        else if (lapse_monitor_get_silence(past->monitor, next->key, &silence))
+            *key = (record){.first = time, .timeout = silence.timeout};
         key->last = time;
     }
     size_t count = 0;
     for (size_t id = 0; id < history_keys(past); id++) {
         record key = keys[id];
         totals->ups += key.outages;
-        if (key.beaten)
+        if (key.timeout)
             end_silence(&key, log->span, log);
         totals->downs += key.outages;
         lapse_key_info info;
@@ -119,7 +119,7 @@ static void print_record(const record *key, const scale *log, bool json)
                shown(key->longest).string, percent_up(key, log), timeline, name);
 }
 
-int print_summary(const history *past, uint64_t timeout, bool json, outage_totals *totals)
+int print_summary(const history *past, bool json, outage_totals *totals)
 {
     if (!past->count)
         return STATUS_DONE;
@@ -127,7 +127,7 @@ int print_summary(const history *past, uint64_t timeout, bool json, outage_total
     if (!keys)
         return history_refuse(past, LAPSE_ENOMEM);
     int64_t start = past->beats[0].time, end = past->beats[past->count - 1].time;
-    scale log = {timeout, (uint64_t)end - (uint64_t)start, 0};
+    scale log = {(uint64_t)end - (uint64_t)start, 0};
     log.cell = log.span ? (log.span - 1) / CELLS + 1 : 1;
     size_t count = tally(past, &log, keys, totals);
     qsort(keys, count, sizeof *keys, worst_first);

@@ -10,6 +10,6 @@ typedef struct {
 
 /* Prints a row for each key of a sorted history that had an outage, worst first. Returns a status.
  */
-int print_summary(const history *past, uint64_t timeout, bool json, outage_totals *totals);
+int print_summary(const history *past, bool json, outage_totals *totals);
 
 #endif

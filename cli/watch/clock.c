@@ -40,6 +40,11 @@ lapse_tick clock_now(void)
     return (lapse_tick)now;
 }
 
+lapse_tick clock_cpu_time(void)
+{
+    return (lapse_tick)read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 void clock_wait(struct pollfd *waits, size_t count, lapse_tick until)
 {
     lapse_tick now = clock_now(), delay = until > now ? until - now : 0;

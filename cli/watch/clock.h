@@ -13,6 +13,14 @@
 /* In whole microseconds. It runs on while the machine is suspended. */
 lapse_tick clock_now(void);
 
+/* How long this thread has run. A pause, or a wait for the processor, adds nothing to it. */
+lapse_tick clock_cpu_time(void);
+
+static inline lapse_tick sooner(lapse_tick one, lapse_tick other)
+{
+    return one < other ? one : other;
+}
+
 /* Sleeps until `until`, a signal, or one of `waits` is ready. */
 void clock_wait(struct pollfd *waits, size_t count, lapse_tick until);
 

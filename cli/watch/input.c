@@ -8,11 +8,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "report.h"
+
+/* Of a socket, whose true room depends on its other end. A pipe says what it holds. */
+enum { ASSUMED_CAPACITY = 64 << 10 };
 
 static int read_failure(void)
 {
     return report_failure("cannot read standard input: %s", strerror(errno));
+}
+
+bool input_is_absent(void)
+{
+    struct stat status, null;
+    return fstat(STDIN_FILENO, &status) != 0 ||
+           (S_ISCHR(status.st_mode) && stat("/dev/null", &null) == 0 &&
+            status.st_rdev == null.st_rdev);
 }
 
 int input_open(line_input *input)
@@ -24,7 +36,21 @@ int input_open(line_input *input)
     /* In a longer pipe, the sender and the watcher wait less for each other. It is only a wish. */
     if (S_ISFIFO(status.st_mode) && fcntl(STDIN_FILENO, F_GETPIPE_SZ) < (int)sizeof input->buffer)
         fcntl(STDIN_FILENO, F_SETPIPE_SZ, (int)sizeof input->buffer);
+    input->capacity = S_ISFIFO(status.st_mode) ? fcntl(STDIN_FILENO, F_GETPIPE_SZ) : 0;
+    if (input->capacity <= 0)
+        input->capacity = ASSUMED_CAPACITY;
     return 0;
+}
+
+/*
+ * A pipe is full when it has no page left, and writes of an awkward size leave each page half
+ * empty. A writer that is held back by such a pipe fills it again by the next round.
+ */
+static bool is_full(line_input *input, int waiting)
+{
+    bool half_full = waiting >= input->capacity / 2, again = input->was_half_full;
+    input->was_half_full = half_full;
+    return waiting >= input->capacity / 4 * 3 || (half_full && again);
 }
 
 /* Takes the lines that `added` new bytes complete. None is the end of the input. */
@@ -36,6 +62,8 @@ static void take_bytes(line_input *input, intake *beats, size_t added)
         input->skipping = !newline;
         start = newline ? newline + 1 : end;
     }
+    beats->now = clock_now();
+    beats->cut_short = added == 0 && !input->is_file;
     input->held = intake_lines(beats, start, (size_t)(end - start), added == 0);
     if (input->held > MAX_LINE_SIZE) {
         input->held = intake_lines(beats, end - input->held, input->held, true);
@@ -49,10 +77,12 @@ input_status input_read(line_input *input, intake *beats)
 {
     struct pollfd ready = {STDIN_FILENO, POLLIN | POLLRDHUP, 0};
     int count = poll(&ready, 1, 0), waiting = 0;
+    if (count > 0 && !input->is_file)
+        ioctl(STDIN_FILENO, FIONREAD, &waiting);
+    if (is_full(input, waiting))
+        beats->doubt = "the input pipe is full";
     if (count <= 0)
         return count == 0 ? INPUT_ALL_READ : INPUT_WAITING;
-    if (!input->is_file)
-        ioctl(STDIN_FILENO, FIONREAD, &waiting);
     do {
         ssize_t size =
             read(STDIN_FILENO, input->buffer + input->held, sizeof input->buffer - input->held);

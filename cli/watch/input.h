@@ -14,10 +14,15 @@ typedef enum {
 
 typedef struct {
     bool is_file;
+    int capacity; /* the bytes that can wait in it before its writer has to */
+    bool was_half_full;
     bool skipping; /* the rest of an overlong line */
     size_t held;   /* the start of a line, at the start of the buffer */
     char buffer[4 * MAX_LINE_SIZE];
 } line_input;
+
+/* Whether standard input is closed or is /dev/null, as it is for a service. */
+bool input_is_absent(void);
 
 /* Starts from all zeros. Returns 0, or reports a failure. */
 int input_open(line_input *input);

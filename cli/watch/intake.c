@@ -3,18 +3,42 @@
 
 #include <inttypes.h>
 
+#include "calendar.h"
+#include "clock.h"
 #include "report.h"
 
 void intake_flush(intake *self)
 {
-    if (self->count > 0)
+    if (self->count > 0) {
         self->judge->beat(self->judge, self->beats, self->count);
+        self->last_beat = self->now;
+    }
     self->count = self->copied = 0;
+}
+
+int intake_key(intake *self, text key)
+{
+    self->last_beat = self->now = clock_now();
+    lapse_beat beat = {.key = key.data, .size = key.size, .time = self->now};
+    self->judge->beat(self->judge, &beat, 1);
+    return beat.result;
+}
+
+void intake_pace(intake *self)
+{
+    const lapse_tick burst = 40 * MILLISECOND, longest_sleep = 20 * MILLISECOND;
+    lapse_tick owed = self->judge->owed - self->paced, earliest = self->now - burst;
+    self->paced += owed;
+    self->ready_at = (self->ready_at > earliest ? self->ready_at : earliest) + owed;
+    self->ready_at = sooner(self->ready_at, self->now + 2 * burst);
+    if (self->ready_at > self->now)
+        clock_wait(NULL, 0, sooner(self->ready_at, self->now + longest_sleep));
 }
 
 int intake_open(intake *self, const input_options *options)
 {
     self->options = options;
+    self->last_beat = clock_now();
     return live_open(&self->reader, options);
 }
 
@@ -26,6 +50,8 @@ void intake_total(const intake *self)
     if (lines->reader.unmatched)
         report("lines that --pattern did not match: %" PRIu64 " of %" PRIu64,
                lines->reader.unmatched, lines->lines);
+    if (self->drops)
+        report("datagrams dropped: %" PRIu64, self->drops);
 }
 
 static bool has_fields(const intake *self)
@@ -81,6 +107,17 @@ static bool field_key(intake *self, text line, text ahead, text *key)
     return true;
 }
 
+/* A key that runs to the end of a line that was cut short may be the start of another key. */
+static bool is_fragment(intake *self, text key, text ahead)
+{
+    if (text_end(key) != text_end(ahead) || self->judge->knows(self->judge, key))
+        return false;
+    self->bad_lines.count++;
+    report("line %" PRIu64 ": the input ends in the middle of it, at %s; skipped",
+           self->reader.lines, quote(key).string);
+    return true;
+}
+
 static void take_line(intake *self, text line, text ahead)
 {
     if (line.size > MAX_LINE_SIZE) {
@@ -91,6 +128,8 @@ static void take_line(intake *self, text line, text ahead)
     line.size -= line.size > 0 && text_end(line)[-1] == '\r';
     text key;
     if (has_fields(self) ? !field_key(self, line, ahead, &key) : !whole_line_key(self, line, &key))
+        return;
+    if (self->cut_short && is_fragment(self, key, ahead))
         return;
     self->beats[self->count++] = (lapse_beat){.key = key.data, .size = key.size, .time = self->now};
     if (self->count == INTAKE_BATCH)

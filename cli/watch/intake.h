@@ -12,13 +12,19 @@ enum {
     INTAKE_BATCH = 1024 /* long enough to hide the time that the monitor's pipeline takes to fill */
 };
 
-/* Zero it, call intake_open, and set `judge`. Set `now` before each round. */
+/* Zero it, call intake_open, and set `judge`. Keep `now` at the time of the latest read. */
 typedef struct {
     verdicts *judge;
     const input_options *options;
     live_reader reader;
-    bool failed; /* the input asked a question, which has been reported */
+    bool failed;       /* the input asked a question, which has been reported */
+    bool cut_short;    /* the next line lacks its end, since its writer has gone */
+    const char *doubt; /* why this round may have missed beats, or NULL */
     lapse_tick now;
+    lapse_tick last_beat; /* or the start */
+    uint64_t drops;       /* of datagrams */
+    lapse_tick paced;     /* how much of what the judge owes has been waited for */
+    lapse_tick ready_at;  /* for more input */
     complaint bad_lines;
     size_t count, copied;
     lapse_beat beats[INTAKE_BATCH];
@@ -37,7 +43,16 @@ size_t intake_lines(intake *self, const char *bytes, size_t size, bool ends_line
 /* Hands over the beats taken so far. */
 void intake_flush(intake *self);
 
-/* Reports how many lines gave no beat. */
+/* One beat, now. Returns a negative lapse error if the judge refused it. */
+int intake_key(intake *self, text key);
+
+/*
+ * A key is read several times as fast as its verdict is given. So that a flood of new keys cannot
+ * pile up verdicts, this sleeps while they come faster than the judge could report them.
+ */
+void intake_pace(intake *self);
+
+/* Reports how many lines gave no beat, and how many datagrams were lost. */
 void intake_total(const intake *self);
 
 #endif

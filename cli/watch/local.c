@@ -8,25 +8,38 @@
 
 #include "calendar.h"
 #include "clock.h"
-#include "complaint.h"
 #include "duration.h"
-#include "expect.h"
 #include "refusals.h"
-#include "report.h"
+#include "rules.h"
 #include "state_file.h"
 
-/* Transitions to a round: about a millisecond's work, after which the input has its turn. */
-enum { POLL_BATCH = 4096 };
+enum {
+    POLL_BATCH = 4096,  /* transitions that are put in order together */
+    SLICE_KEYS = 256,   /* that a round lists, or matches against new timeouts */
+    SLICE_BYTES = 16384 /* of the keys that it lists */
+};
+
+/*
+ * To report a key and forget it, with some to spare. Beside a long timeout, all the verdicts that
+ * can pile up take little time, so keys may then come as fast as they can be read.
+ */
+#define VERDICT_TIME 500 /* nanoseconds */
+#define PACED_TIMEOUT MINUTE
 
 typedef struct {
     verdicts calls;
     const watch_options *options;
+    rules *files;
     printer *output;
     lapse_monitor *monitor;
     const lapse_monitor_counters *counters;
     state_file *state; /* or NULL */
-    lapse_tick started;
-    uint64_t ups_printed;
+    lapse_tick now;    /* as the round, or the run, began */
+    lapse_tick unjudged_since, lag;
+    lapse_tick between_runs;
+    bool retiming; /* keys from `retimed` on may have a timeout by the old rules */
+    lapse_key_id retimed;
+    uint64_t ups_printed, retired;
     lapse_tick stall_reported;
     complaint stalls;
     refusals refused;
@@ -39,31 +52,90 @@ static local *local_of(verdicts *calls)
     return lapse_container_of(calls, local, calls);
 }
 
-static size_t key_count(const local *self)
+/* ---- Timeouts ---- */
+
+static lapse_tick timeout_for(const local *self, const void *key, size_t size)
 {
-    return self->counters->expected + self->counters->alive + self->counters->down;
+    return timeouts_match(&self->files->timeouts, (text){key, size});
+}
+
+static lapse_tick shortest_timeout(const local *self)
+{
+    lapse_tick listed = self->files->timeouts.shortest;
+    return sooner(self->options->timeout, listed ? listed : LAPSE_NEVER);
+}
+
+/* An unnoticed pause must be small beside the timeout, yet the watcher must still sleep. */
+static void fit_stall_guard(local *self)
+{
+    lapse_tick stall = sooner(shortest_timeout(self) / 4, SECOND), least = 2 * MILLISECOND;
+    lapse_monitor_set_stall(self->monitor, stall < least ? least : stall);
+}
+
+static void local_timeouts_changed(verdicts *calls)
+{
+    local *self = local_of(calls);
+    fit_stall_guard(self);
+    self->retiming = true;
+    self->retimed = 0;
+}
+
+static void retime_slice(local *self)
+{
+    lapse_key_info info;
+    for (size_t left = SLICE_KEYS; self->retiming && left > 0; left--)
+        if ((self->retiming = lapse_monitor_each(self->monitor, &self->retimed, &info)))
+            lapse_monitor_set_timeout(self->monitor, info.id,
+                                      timeout_for(self, info.key, info.size));
+}
+
+/* ---- A round ---- */
+
+static void local_begin(verdicts *calls, lapse_tick now)
+{
+    local *self = local_of(calls);
+    lapse_monitor_judge_at(self->monitor, self->now = now);
+    self->unjudged_since = sooner(self->unjudged_since, now);
 }
 
 static void local_beat(verdicts *calls, lapse_beat *beats, size_t count)
 {
     local *self = local_of(calls);
+    size_t known = keys_in_all(self->counters), alive = self->counters->alive;
     if (lapse_monitor_beat_many(self->monitor, beats, count) > 0)
         refusals_report(&self->refused, beats, count);
+    if (shortest_timeout(self) < PACED_TIMEOUT)
+        calls->owed += (self->counters->alive - alive) * VERDICT_TIME;
+    if (!self->files->timeouts.shortest || keys_in_all(self->counters) == known)
+        return;
+    for (const lapse_beat *beat = beats; beat < beats + count; beat++)
+        if (beat->result == LAPSE_BEAT_NEW)
+            lapse_monitor_set_timeout(self->monitor, beat->id,
+                                      timeout_for(self, beat->key, beat->size));
 }
 
-/* Polls and prints. A down is stamped as in a replay, even if a pause put off the verdict. */
-static void print_batch(local *self, lapse_tick now, size_t capacity)
+/* A down is stamped as in a replay, even if a pause or a doubt put off the verdict. */
+static lapse_tick stamp_of(const local *self, const lapse_transition *change)
+{
+    lapse_silence silence = {.timeout = self->options->timeout};
+    if (change->change == LAPSE_WENT_UP || change->last_beat == LAPSE_NEVER ||
+        (self->options->timeouts &&
+         !lapse_monitor_get_silence(self->monitor, change->id, &silence)))
+        return change->when;
+    return change->last_beat + sooner(silence.timeout, change->when - change->last_beat);
+}
+
+/* Polls and prints. Returns whether the poll caught up. */
+static bool print_batch(local *self, size_t capacity)
 {
     size_t polled, count = 0;
-    lapse_monitor_poll(self->monitor, now, self->polled, capacity, &polled);
+    bool caught_up =
+        lapse_monitor_poll(self->monitor, clock_now(), self->polled, capacity, &polled);
     for (const lapse_transition *next = self->polled; next < self->polled + polled; next++) {
         if (next->change == LAPSE_FORGOTTEN)
             continue;
         bool up = next->change == LAPSE_WENT_UP;
-        lapse_tick when = up || next->last_beat == LAPSE_NEVER
-                              ? next->when
-                              : next->last_beat + self->options->timeout;
-        self->lines[count++] = (transition){clock_to_wall(when),
+        self->lines[count++] = (transition){clock_to_wall(stamp_of(self, next)),
                                             clock_to_wall(next->last_beat),
                                             {next->key, next->size},
                                             up ? "up" : "down"};
@@ -72,30 +144,39 @@ static void print_batch(local *self, lapse_tick now, size_t capacity)
     qsort(self->lines, count, sizeof *self->lines, transition_order);
     for (size_t i = 0; i < count; i++)
         printer_add(self->output, &self->lines[i]);
+    return caught_up;
 }
 
-static void report_stall(local *self, lapse_tick now)
+static void report_stall(local *self)
 {
     lapse_tick pause = (self->counters->stalled - self->stall_reported) / MILLISECOND * MILLISECOND;
     self->stall_reported = self->counters->stalled;
-    if (pause && complaint_due(&self->stalls, now))
+    if (pause && complaint_due(&self->stalls, self->now))
         report("the watcher was held up for %s, which does not count as silence",
                duration_format(pause).string);
 }
 
-static int local_judge(verdicts *calls, lapse_tick now, bool all_read)
+static int local_judge(verdicts *calls, bool all_read, bool doubtful)
 {
     local *self = local_of(calls);
+    lapse_monitor_set_hearing(self->monitor, doubtful ? LAPSE_TIME_DOUBTFUL : LAPSE_TIME_CLEAR,
+                              self->now);
+    retime_slice(self);
     /* Ups come first in a poll, so one with room for nothing else declares nobody down. */
     for (uint64_t ups; (ups = self->counters->ups - self->ups_printed) > 0;)
-        print_batch(self, now, ups < POLL_BATCH ? (size_t)ups : POLL_BATCH);
-    if (all_read)
-        print_batch(self, now, POLL_BATCH);
+        print_batch(self, ups < POLL_BATCH ? (size_t)ups : POLL_BATCH);
+    while (all_read && !print_batch(self, POLL_BATCH) && !self->output->failed)
+        continue;
     if (!printer_flush(self->output))
         return STATUS_FAILED;
-    report_stall(self, now);
+
+    lapse_tick now = clock_now();
+    self->lag = now - self->unjudged_since;
+    if (all_read)
+        self->unjudged_since = LAPSE_NEVER;
+    report_stall(self);
     if (self->state)
-        state_file_work(self->state, now);
+        state_file_work(self->state, now, shortest_timeout(self));
     return STATUS_DONE;
 }
 
@@ -103,36 +184,94 @@ static lapse_tick local_next(verdicts *calls, struct pollfd *wait)
 {
     (void)wait;
     local *self = local_of(calls);
-    lapse_tick poll = lapse_monitor_next(self->monitor);
-    lapse_tick save = self->state ? state_file_next(self->state) : LAPSE_NEVER;
-    return poll < save ? poll : save;
+    if (self->retiming)
+        return 0;
+    return sooner(lapse_monitor_next(self->monitor),
+                  self->state ? state_file_next(self->state) : LAPSE_NEVER);
 }
 
-static int local_list_down(verdicts *calls, lapse_tick now)
+/* ---- Keys ---- */
+
+static const char *add_key(local *self, const lapse_key_info *info, lapse_silence silence)
+{
+    silence.timeout = timeout_for(self, info->key, info->size);
+    return refusals_explain(&self->refused, lapse_monitor_resume(self->monitor, info, &silence,
+                                                                 self->now, self->options->grace));
+}
+
+static const char *local_expect(verdicts *calls, text key)
+{
+    lapse_key_info info = {.status = LAPSE_KEY_EXPECTED, .key = key.data, .size = key.size};
+    return add_key(local_of(calls), &info, (lapse_silence){0});
+}
+
+static void local_retire(verdicts *calls, text key)
 {
     local *self = local_of(calls);
     lapse_key_info info;
-    size_t left = self->counters->down;
-    for (lapse_key_id cursor = 0; left > 0 && lapse_monitor_each(self->monitor, &cursor, &info);) {
-        if (info.status != LAPSE_KEY_DOWN)
-            continue;
-        transition line = {
-            clock_to_wall(now), clock_to_wall(info.last_beat), {info.key, info.size}, "silent"};
-        printer_add(self->output, &line);
-        left--;
+    if (!lapse_monitor_find(self->monitor, key.data, key.size, &info))
+        return;
+    if (info.status == LAPSE_KEY_DOWN) {
+        printer_add(self->output, &(transition){clock_to_wall(clock_now()),
+                                                clock_to_wall(info.last_beat), key, "gone"});
+        self->retired++;
     }
-    if (!printer_flush(self->output))
-        return STATUS_FAILED;
-    report("keys down: %zu of %zu", self->counters->down, key_count(self));
-    return STATUS_DONE;
+    lapse_monitor_remove(self->monitor, info.id);
 }
 
+static bool local_knows(verdicts *calls, text key)
+{
+    lapse_key_info info;
+    return lapse_monitor_find(local_of(calls)->monitor, key.data, key.size, &info);
+}
+
+static void tell(inquiry *asked, const lapse_key_info *info)
+{
+    asked->tell(asked, &(key_report){{info->key, info->size},
+                                     info->status,
+                                     clock_to_wall(info->last_beat),
+                                     clock_to_wall(info->deadline)});
+}
+
+static void local_ask(verdicts *calls, inquiry *asked)
+{
+    const lapse_monitor *monitor = local_of(calls)->monitor;
+    lapse_key_info info;
+    asked->state = ANSWER_WHOLE;
+    if (asked->key.data) {
+        if (lapse_monitor_find(monitor, asked->key.data, asked->key.size, &info))
+            tell(asked, &info);
+        return;
+    }
+    lapse_key_id cursor = (lapse_key_id)asked->cursor;
+    for (size_t keys = 0, bytes = 0; keys < SLICE_KEYS && bytes < SLICE_BYTES; keys++) {
+        if (!lapse_monitor_each_down(monitor, &cursor, &info))
+            return;
+        tell(asked, &info);
+        bytes += info.size;
+    }
+    asked->cursor = cursor;
+    asked->state = ANSWER_PART;
+}
+
+static verdict_figures local_figures(verdicts *calls)
+{
+    const local *self = local_of(calls);
+    verdict_figures figures = {*self->counters, self->retired, self->refused.beats.count,
+                               self->lag};
+    figures.monitor.deaf = self->between_runs;
+    return figures;
+}
+
+/* ---- Opening and closing ---- */
+
 /* Saves only if every transition was printed: the next watcher then reports those that were not. */
-static int local_close(verdicts *calls)
+static int local_close(verdicts *calls, bool started)
 {
     local *self = local_of(calls);
     refusals_total(&self->refused);
-    int status = self->state ? state_file_close(self->state, !self->output->failed) : STATUS_DONE;
+    bool save = started && !self->output->failed;
+    int status = self->state ? state_file_close(self->state, save) : STATUS_DONE;
     lapse_monitor_free(self->monitor);
     free(self);
     return status;
@@ -141,67 +280,77 @@ static int local_close(verdicts *calls)
 static const char *restore_key(void *context, const state_record *record)
 {
     local *self = context;
-    lapse_key_info info = {.status = record->status,
-                           .key = record->key.data,
-                           .size = record->key.size,
-                           .last_beat = clock_from_wall(record->last_beat)};
-    return refusals_explain(
-        &self->refused,
-        lapse_monitor_restore(self->monitor, &info, self->started, self->options->grace));
+    lapse_key_info info;
+    /* A key that left and came back during a save is in it twice, and the later record is right. */
+    if (lapse_monitor_find(self->monitor, record->key.data, record->key.size, &info))
+        lapse_monitor_remove(self->monitor, info.id);
+    info = (lapse_key_info){.status = record->status,
+                            .key = record->key.data,
+                            .size = record->key.size,
+                            .last_beat = clock_from_wall(record->last_beat)};
+    if (info.last_beat != LAPSE_NEVER && info.last_beat > self->now) /* the clock was set back */
+        info.last_beat = self->now - sooner(record->silence, self->now);
+    if (record->listed && rules_was_expected(self->files, record->key) != 0)
+        return lapse_strerror(LAPSE_ENOMEM);
+    return add_key(self, &info,
+                   (lapse_silence){.length = record->silence, .grace_end = record->grace_end});
 }
 
-static const char *expect_key(void *context, text key)
+static bool restore_keys(local *self)
 {
-    return restore_key(context, &(state_record){LAPSE_KEY_EXPECTED, NO_BEAT, key});
+    int64_t saved_at, now = clock_to_wall(self->now);
+    if (state_file_load(self->state, restore_key, self, &saved_at) != 0)
+        return false;
+    state_file_follow(self->state, self->monitor, self->files);
+    if (saved_at != NO_BEAT && saved_at < now) {
+        self->between_runs = (lapse_tick)(now - saved_at);
+        report("deaf for %s since the state was saved, which does not count as silence",
+               duration_format(self->between_runs).string);
+    }
+    return true;
 }
 
-/* The state comes first, since a key that is already there is left as it is. */
-static bool load_keys(local *self)
+static bool start_monitor(local *self)
 {
     const watch_options *options = self->options;
-    if (options->state &&
-        !(self->state = state_file_open(options->state, self->monitor, restore_key, self)))
+    size_t max_keys = options->max_keys;
+    if (options->state && !(self->state = state_file_open(options->state, &max_keys)))
         return false;
-    if (!options->expect || expect_read(options->expect, expect_key, self) == 0)
-        return true;
-    if (self->state)
-        state_file_close(self->state, false);
-    return false;
+    lapse_monitor_options settings = {.size = sizeof settings,
+                                      .timeout = options->timeout,
+                                      .forget_after = options->forget,
+                                      .max_keys = max_keys,
+                                      .forgive_late = true};
+    if (!(self->monitor = lapse_monitor_new(&settings, self->now = clock_now()))) {
+        report("cannot start a monitor: %s", strerror(errno));
+        return false;
+    }
+    /* Until the first round says otherwise: loading keys is nobody's silence. */
+    lapse_monitor_set_hearing(self->monitor, LAPSE_TIME_DEAF, self->now);
+    fit_stall_guard(self);
+    self->counters = lapse_monitor_count(self->monitor);
+    self->refused = (refusals){max_keys, .counters = self->counters};
+    return !self->state || restore_keys(self);
 }
 
-/* An unnoticed pause must be small beside the timeout, yet the watcher must still sleep. */
-static lapse_tick stall_for(lapse_tick timeout)
+verdicts *local_verdicts_open(const watch_options *options, rules *files, printer *output)
 {
-    lapse_tick stall = timeout / 4, least = 2 * MILLISECOND, most = SECOND;
-    return stall < least ? least : stall > most ? most : stall;
-}
-
-verdicts *local_verdicts_open(const watch_options *options, printer *output)
-{
-    lapse_monitor_options settings = {
-        .size = sizeof settings,
-        .timeout = options->timeout,
-        .forget_after = options->forget,
-        .stall = stall_for(options->timeout),
-        .max_keys = options->max_keys,
-        .forgive_late = true,
-    };
     /* In a virtual machine, the first touch of a huge page can take 20 ms. Be on time instead. */
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     local *self = calloc(1, sizeof *self);
-    if (!self || !(self->monitor = lapse_monitor_new(&settings, self->started = clock_now()))) {
-        report("cannot start a monitor: %s", strerror(errno));
-        free(self);
+    if (!self) {
+        report("out of memory");
         return NULL;
     }
-    self->calls = (verdicts){local_beat, local_judge, local_next, local_list_down, local_close};
+    self->calls = (verdicts){local_begin,  local_beat,    local_judge, local_next,
+                             local_expect, local_retire,  local_knows, local_timeouts_changed,
+                             local_ask,    local_figures, local_close, 0};
     self->options = options;
+    self->files = files;
     self->output = output;
-    self->counters = lapse_monitor_count(self->monitor);
-    self->refused = (refusals){options->max_keys, .counters = self->counters};
-    if (load_keys(self))
+    self->unjudged_since = LAPSE_NEVER;
+    if (start_monitor(self))
         return &self->calls;
-    self->state = NULL;
-    local_close(&self->calls);
+    local_close(&self->calls, false);
     return NULL;
 }

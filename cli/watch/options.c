@@ -17,16 +17,20 @@ const char watch_help[] =
     "a key goes silent or comes back: when, down or up, the key, and its last beat.\n"
     "\n"
     "  --timeout DURATION  the silence that a key is allowed, such as 500ms, 5s or 1h30m\n"
+    "  --timeouts FILE     other timeouts for some keys, in lines such as: 2h battery-*\n"
     "  --key FIELD         a column number from 1, a header name, a name= or a JSON member\n"
     "                      (default: the whole line)\n"
     "  --pattern REGEX     or take the key from the group (?<key>...) of a PCRE2 pattern\n"
     "  --separator CHAR    what stands between fields: a character, tab or blanks\n"
     "  --header            the first line is a header; --no-header says that it is not\n"
     "  --udp [HOST:]PORT   take beats as datagrams instead (default host: loopback)\n"
+    "  --http [HOST:]PORT  also serve POST, GET and DELETE /keys/KEY, /down and /metrics\n"
+    "                      (default host: loopback; any other needs LAPSE_HTTP_TOKEN);\n"
+    "                      with </dev/null, run on those beats alone\n"
     "  --expect FILE       keys, one a line, that go down if they never beat\n"
     "  --state FILE        keep keys and their status across a restart\n"
-    "  --grace DURATION    how long expected and restored keys have for a first beat\n"
-    "                      (default: the timeout)\n"
+    "  --grace DURATION    how long an expected key has for its first beat (default: its\n"
+    "                      timeout), and the least that a restored key has\n"
     "  --forget DURATION   drop a key once it has been down this long (default: never)\n"
     "  --max-keys COUNT    refuse new keys beyond this many (default: 20000000)\n"
     "  --store URL         share one monitor with other watchers, on Valkey or Redis:\n"
@@ -36,8 +40,9 @@ const char watch_help[] =
     "  --json              print JSON lines\n"
     "  --help              show this\n"
     "\n"
-    "SIGUSR1 lists the keys that are down. Time for which the watcher itself was paused\n"
-    "does not count as silence.\n";
+    "SIGUSR1 lists the keys that are down. Edits to the files of --timeouts and --expect\n"
+    "take effect within a second. Time for which the watcher itself was paused does not\n"
+    "count as silence, and while beats may be lost a verdict takes twice the timeout.\n";
 
 static bool is_number_within(const char *string, unsigned long least, unsigned long most)
 {
@@ -46,10 +51,10 @@ static bool is_number_within(const char *string, unsigned long least, unsigned l
     return is_digit(*string) && !*end && number >= least && number <= most;
 }
 
-static int udp_option(const char *value, udp_address *address)
+static int address_option(const char *option, const char *value, listen_address *address)
 {
     if (address->port)
-        return report_usage("watch", "--udp is given twice");
+        return report_usage("watch", "%s is given twice", option);
     const char *colon = strrchr(value, ':');
     text host = text_between(value, colon ? colon : value);
     bool bracketed = host.size > 2 && colon[-1] == ']' && text_skip(&host, "[");
@@ -57,7 +62,7 @@ static int udp_option(const char *value, udp_address *address)
     address->port = colon ? colon + 1 : value;
     if (!is_number_within(address->port, 0, UINT16_MAX) || host.size >= sizeof address->host ||
         (!bracketed && memchr(host.data, ':', host.size)))
-        return report_usage("watch", "--udp %s is not like 9000, 0.0.0.0:9000 or [::1]:9000",
+        return report_usage("watch", "%s %s is not like 9000, 0.0.0.0:9000 or [::1]:9000", option,
                             QUOTED(value));
     memcpy(address->host, host.data, host.size);
     return 0;
@@ -92,7 +97,11 @@ static int take_option(int letter, char **argv, watch_options *options)
     case 'm':
         return max_keys_option(optarg, &options->max_keys);
     case 'u':
-        return udp_option(optarg, &options->udp);
+        return address_option("--udp", optarg, &options->udp);
+    case 'H':
+        return address_option("--http", optarg, &options->http);
+    case 'T':
+        return file_option("--timeouts", optarg, &options->timeouts);
     case 'e':
         return file_option("--expect", optarg, &options->expect);
     case 's':
@@ -129,6 +138,8 @@ int watch_options_parse(int argc, char **argv, watch_options *options)
         {"max-keys", required_argument, NULL, 'm'},
         INPUT_OPTIONS,
         {"udp", required_argument, NULL, 'u'},
+        {"http", required_argument, NULL, 'H'},
+        {"timeouts", required_argument, NULL, 'T'},
         {"expect", required_argument, NULL, 'e'},
         {"state", required_argument, NULL, 's'},
         {"store", required_argument, NULL, 'S'},
@@ -155,7 +166,7 @@ int watch_options_parse(int argc, char **argv, watch_options *options)
     if (options->state && options->store)
         return report_usage("watch",
                             "--state cannot go with --store, which keeps the state itself");
-    if (!options->grace)
-        options->grace = options->timeout;
+    if (options->store && (options->timeouts || options->http.port))
+        return report_usage("watch", "--timeouts and --http cannot go with --store");
     return input_options_check(&options->input);
 }

@@ -10,15 +10,15 @@
 typedef struct {
     char host[256];   /* empty: loopback */
     const char *port; /* in digits */
-} udp_address;
+} listen_address;
 
-/* Durations are nanoseconds. What was not given is zero, but for `grace` and `max_keys`. */
+/* Durations are nanoseconds. What was not given is zero, but for `max_keys`. */
 typedef struct {
     uint64_t timeout, grace, forget;
     size_t max_keys;
     input_options input;
-    udp_address udp;
-    const char *expect, *state;
+    listen_address udp, http;
+    const char *timeouts, *expect, *state;
     const char *store, *name;
     bool json, help;
 } watch_options;

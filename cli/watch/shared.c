@@ -10,7 +10,6 @@
 
 #include "calendar.h"
 #include "clock.h"
-#include "expect.h"
 #include "refusals.h"
 #include "report.h"
 
@@ -23,7 +22,8 @@ typedef struct {
     printer *output;
     lapse_store *store;
     bool joined, away, left, failed;
-    size_t listed;
+    lapse_tick now; /* as the round began */
+    inquiry *listing;
     refusals refused;
     lapse_store_event events[POLL_BATCH];
 } shared;
@@ -33,6 +33,11 @@ static shared *shared_of(verdicts *calls)
     return lapse_container_of(calls, shared, calls);
 }
 
+static void shared_begin(verdicts *calls, lapse_tick now)
+{
+    shared_of(calls)->now = now;
+}
+
 static void shared_beat(verdicts *calls, lapse_beat *beats, size_t count)
 {
     shared *self = shared_of(calls);
@@ -40,12 +45,14 @@ static void shared_beat(verdicts *calls, lapse_beat *beats, size_t count)
         refusals_report(&self->refused, beats, count);
 }
 
+static int64_t last_beat_of(const lapse_store_event *event)
+{
+    return event->last_beat == LAPSE_NEVER ? NO_BEAT : (int64_t)event->last_beat;
+}
+
 static void print_line(shared *self, const lapse_store_event *event, const char *word)
 {
-    transition line = {(int64_t)event->when,
-                       event->last_beat == LAPSE_NEVER ? NO_BEAT : (int64_t)event->last_beat,
-                       {event->key, event->size},
-                       word};
+    transition line = {(int64_t)event->when, last_beat_of(event), {event->key, event->size}, word};
     printer_add(self->output, &line);
 }
 
@@ -68,13 +75,12 @@ static void take_event(shared *self, const lapse_store_event *event)
         print_line(self, event, event->kind == LAPSE_STORE_UP ? "up" : "down");
         break;
     case LAPSE_STORE_STILL_DOWN:
-        print_line(self, event, "silent");
-        self->listed++;
+        self->listing->tell(
+            self->listing,
+            &(key_report){{event->key, event->size}, LAPSE_KEY_DOWN, last_beat_of(event), NO_BEAT});
         break;
     case LAPSE_STORE_LISTED:
-        printer_flush(self->output);
-        report("keys down: %zu", self->listed);
-        self->listed = 0;
+        self->listing->state = ANSWER_WHOLE;
         break;
     case LAPSE_STORE_JOINED:
         report(self->joined ? "the store is back" : "joined the store");
@@ -93,12 +99,13 @@ static void take_event(shared *self, const lapse_store_event *event)
     }
 }
 
-static int shared_judge(verdicts *calls, lapse_tick now, bool all_read)
+static int shared_judge(verdicts *calls, bool all_read, bool doubtful)
 {
+    (void)doubtful;
     shared *self = shared_of(calls);
     size_t count;
     lapse_store_set_lagging(self->store, !all_read);
-    lapse_store_poll(self->store, now, self->events, POLL_BATCH, &count);
+    lapse_store_poll(self->store, self->now, self->events, POLL_BATCH, &count);
     for (size_t i = 0; i < count; i++)
         take_event(self, &self->events[i]);
     return printer_flush(self->output) && !self->failed ? STATUS_DONE : STATUS_FAILED;
@@ -111,14 +118,25 @@ static lapse_tick shared_next(verdicts *calls, struct pollfd *wait)
     return lapse_store_next(self->store);
 }
 
-static int shared_list_down(verdicts *calls, lapse_tick now)
+static void shared_ask(verdicts *calls, inquiry *asked)
 {
-    (void)now;
     shared *self = shared_of(calls);
+    self->listing = asked;
+    asked->state = ANSWER_AWAITED;
     lapse_store_list(self->store);
     if (self->away)
         report("the list of keys that are down waits for the store");
-    return STATUS_DONE;
+}
+
+static bool shared_knows(verdicts *calls, text key)
+{
+    (void)calls, (void)key;
+    return false;
+}
+
+static verdict_figures shared_figures(verdicts *calls)
+{
+    return (verdict_figures){.refused = shared_of(calls)->refused.beats.count};
 }
 
 /* Passes on what is left for as long as the store answers. It is a failure if it never did. */
@@ -130,7 +148,8 @@ static int leave(shared *self)
         struct pollfd wait;
         lapse_tick next = shared_next(&self->calls, &wait);
         clock_wait(&wait, 1, next);
-        status = shared_judge(&self->calls, clock_now(), true);
+        self->now = clock_now();
+        status = shared_judge(&self->calls, true, false);
     }
     if (self->failed || self->left)
         return self->failed ? STATUS_FAILED : status;
@@ -146,18 +165,18 @@ static void shared_free(shared *self)
     free(self);
 }
 
-static int shared_close(verdicts *calls)
+static int shared_close(verdicts *calls, bool started)
 {
     shared *self = shared_of(calls);
     refusals_total(&self->refused);
-    int status = leave(self);
+    int status = started ? leave(self) : STATUS_DONE;
     shared_free(self);
     return status;
 }
 
-static const char *expect_key(void *context, text key)
+static const char *shared_expect(verdicts *calls, text key)
 {
-    shared *self = context;
+    shared *self = shared_of(calls);
     return refusals_explain(&self->refused, lapse_store_expect(self->store, key.data, key.size,
                                                                clock_now(), self->options->grace));
 }
@@ -182,12 +201,10 @@ verdicts *shared_verdicts_open(const watch_options *options, printer *output, in
         return NULL;
     }
     self->calls =
-        (verdicts){shared_beat, shared_judge, shared_next, shared_list_down, shared_close};
+        (verdicts){shared_begin, shared_beat, shared_judge, shared_next,    shared_expect, NULL,
+                   shared_knows, NULL,        shared_ask,   shared_figures, shared_close,  0};
     self->options = options;
     self->output = output;
     self->refused.max_keys = options->max_keys;
-    if (!options->expect || (*status = expect_read(options->expect, expect_key, self)) == 0)
-        return &self->calls;
-    shared_free(self);
-    return NULL;
+    return &self->calls;
 }

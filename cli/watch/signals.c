@@ -24,6 +24,7 @@ int signals_catch(void)
     if (wake_up < 0)
         return -1;
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     struct sigaction action = {.sa_handler = take_note, .sa_flags = SA_RESTART}, before;
     sigaction(SIGUSR1, &action, NULL);
 

@@ -5,7 +5,10 @@
 
 #include <stdbool.h>
 
-/* Returns a descriptor that is readable after a signal, or -1 with errno. SIGPIPE is ignored. */
+/*
+ * Returns a descriptor that is readable after a signal, or -1 with errno. SIGPIPE and SIGXFSZ are
+ * ignored, so that the write which causes them fails instead.
+ */
 int signals_catch(void);
 
 /* Whether SIGINT, SIGTERM or SIGHUP has come. The same one again ends the process at once. */

@@ -18,26 +18,35 @@
 
 enum {
     SLICE_BYTES = 128 << 10, /* to a round: a few hundred microseconds */
-    RECORD_BYTES = 16,       /* about, beside its key */
-    REST_FACTOR = 9          /* saving takes at most a tenth of the time */
+    RECORD_BYTES = 32,       /* about, beside its key */
+    REST_FACTOR = 9,         /* saving takes at most a tenth of the time */
+    MAX_LINKS = 40           /* as in the kernel */
 };
 
-/* The least rest between saves: after a change of status, and when only last beats have moved. */
-#define REST_AFTER_CHANGE (200 * MILLISECOND)
-#define REST_AFTER_BEAT (10 * SECOND)
+/*
+ * From one save to the next. While only beats and silences move, the period doubles from the one
+ * after a change, so that even short runs save some silence, up to a quarter of the timeout.
+ */
+#define SHORTEST_PERIOD (20 * MILLISECOND)
+#define PERIOD_AFTER_CHANGE (200 * MILLISECOND)
+#define LONGEST_PERIOD (10 * SECOND)
 #define COMMIT_CHECK (10 * MILLISECOND)
 
 typedef enum { RESTING, WRITING, COMMITTING } save_phase;
 
 struct state_file {
     const lapse_monitor *monitor;
+    const rules *files;
+    const char *name; /* as the user gave it */
     char path[PATH_MAX], temporary[PATH_MAX + sizeof ".lock"];
     int lock;
 
     save_phase phase;
-    lapse_tick began, ended, checked; /* of the latest save; `checked` is for its commit */
-    lapse_monitor_counters saved;     /* when it began */
-    int error;                        /* its errno, or 0 */
+    lapse_tick period;
+    lapse_tick began, checked;    /* of the latest save; `checked` is for its commit */
+    lapse_tick cost;              /* its share of the processor's time, which no pause adds to */
+    lapse_monitor_counters saved; /* when it began */
+    int error;                    /* its errno, or 0 */
     complaint failures;
 
     state_stream stream; /* these and `error` belong to the thread while it runs */
@@ -48,55 +57,119 @@ struct state_file {
 
 /* ---- Opening ---- */
 
-static const char *take_lock(state_file *state, const char *path)
+/* A rename would replace a symbolic link. Unlike realpath, this follows one to a missing file. */
+static int follow_links(char path[static PATH_MAX])
 {
-    /* Follow a symbolic link, which the rename would otherwise replace. */
+    for (int links = 0; links < MAX_LINKS; links++) {
+        char target[PATH_MAX];
+        ssize_t size = readlink(path, target, sizeof target);
+        if (size <= 0)
+            return 0;
+        char *slash = strrchr(path, '/'), *start = slash && target[0] != '/' ? slash + 1 : path;
+        if (start - path + size >= PATH_MAX)
+            return ENAMETOOLONG;
+        *(char *)mempcpy(start, target, (size_t)size) = '\0';
+    }
+    return ELOOP;
+}
+
+/* Gives a new file the state file's owner, group and permissions, as far as this user may. */
+static bool match_state_file(const state_file *state, int descriptor)
+{
+    struct stat old;
+    if (stat(state->path, &old) != 0)
+        return false;
+    bool owned = fchown(descriptor, old.st_uid, old.st_gid) == 0 ||
+                 fchown(descriptor, (uid_t)-1, old.st_gid) == 0;
+    return fchmod(descriptor, old.st_mode & ACCESSPERMS) == 0 && owned;
+}
+
+static const char *take_lock(state_file *state)
+{
     struct stat status;
-    if (!realpath(path, state->path) &&
-        snprintf(state->path, sizeof state->path, "%s", path) >= PATH_MAX)
-        return strerror(ENAMETOOLONG);
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+    int error = snprintf(state->path, sizeof state->path, "%s", state->name) >= PATH_MAX
+                    ? ENAMETOOLONG
+                    : follow_links(state->path);
+    if (error)
+        return strerror(error);
+    if (stat(state->name, &status) == 0 && !S_ISREG(status.st_mode))
         return "it is not a regular file";
 
     char lock_path[sizeof state->temporary];
     snprintf(lock_path, sizeof lock_path, "%s.lock", state->path);
     snprintf(state->temporary, sizeof state->temporary, "%s.tmp", state->path);
-    state->lock = open(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    state->lock = open(lock_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (state->lock >= 0)
+        match_state_file(state, state->lock);
+    else if (errno == EEXIST &&
+             (state->lock = open(lock_path, O_RDWR | O_NOFOLLOW | O_CLOEXEC)) < 0)
+        state->lock = open(lock_path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC); /* another user's */
     if (state->lock < 0 || flock(state->lock, LOCK_EX | LOCK_NB) != 0)
         return errno == EWOULDBLOCK ? "another watcher is using it" : strerror(errno);
     return NULL;
 }
 
-static const char *load(const state_file *state, state_callback *take, void *context)
+static int refuse(const state_file *state, const char *problem)
 {
-    FILE *file = fopen(state->path, "re");
-    if (!file)
-        return errno == ENOENT ? NULL : strerror(errno);
-    const char *problem = state_read(file, take, context);
-    fclose(file);
-    return problem;
+    return problem ? report_failure("cannot use state file %s: %s", state->name, problem) : 0;
 }
 
-state_file *state_file_open(const char *path, const lapse_monitor *monitor, state_callback *take,
-                            void *context)
+int state_file_load(state_file *state, state_callback *take, void *context, int64_t *saved_at)
+{
+    *saved_at = NO_BEAT;
+    FILE *file = fopen(state->path, "re");
+    if (!file)
+        return refuse(state, errno == ENOENT ? NULL : strerror(errno));
+    const char *problem = state_read(file, saved_at, take, context);
+    fclose(file);
+    return refuse(state, problem);
+}
+
+static const char *count_record(void *count, const state_record *record)
+{
+    (void)record;
+    ++*(size_t *)count;
+    return NULL;
+}
+
+static int make_room(state_file *state, size_t *max_keys)
+{
+    struct stat status;
+    size_t count = 0;
+    if (stat(state->path, &status) != 0 || (size_t)status.st_size / SMALLEST_RECORD <= *max_keys)
+        return STATUS_DONE;
+    if (state_file_load(state, count_record, &count, &(int64_t){0}) != 0)
+        return STATUS_FAILED;
+    if (count > *max_keys) {
+        report("state file %s holds %zu keys, so that is the limit, and not --max-keys %zu",
+               state->name, count, *max_keys);
+        *max_keys = count < LAPSE_MAX_KEYS ? count : LAPSE_MAX_KEYS;
+    }
+    return STATUS_DONE;
+}
+
+state_file *state_file_open(const char *path, size_t *max_keys)
 {
     state_file *state = calloc(1, sizeof *state);
     if (!state) {
         report("out of memory");
         return NULL;
     }
-    state->monitor = monitor;
+    state->name = path;
     state->lock = -1;
-    const char *problem = take_lock(state, path);
-    if (!problem)
-        problem = load(state, take, context);
-    if (problem) {
-        report("cannot use state file %s: %s", path, problem);
-        state_file_close(state, false);
-        return NULL;
-    }
+    if (refuse(state, take_lock(state)) == 0 && make_room(state, max_keys) == 0)
+        return state;
+    state_file_close(state, false);
+    return NULL;
+}
+
+void state_file_follow(state_file *state, const lapse_monitor *monitor, const rules *files)
+{
+    state->monitor = monitor;
+    state->files = files;
     state->saved = *lapse_monitor_count(monitor);
-    return state;
+    state->period = PERIOD_AFTER_CHANGE;
+    state->began = clock_now();
 }
 
 /* ---- The steps of a save ---- */
@@ -105,6 +178,7 @@ static bool begin_save(state_file *state)
 {
     state->saved = *lapse_monitor_count(state->monitor);
     state->cursor = 0;
+    state->cost = 0;
     state->error = 0;
     unlink(state->temporary);
     FILE *file = fopen(state->temporary, "wxe");
@@ -112,25 +186,32 @@ static bool begin_save(state_file *state)
         state->error = errno;
         return false;
     }
-    struct stat old;
-    if (stat(state->path, &old) == 0)
-        fchmod(fileno(file), old.st_mode & ACCESSPERMS);
+    match_state_file(state, fileno(file));
     setvbuf(file, state->buffer, _IOFBF, sizeof state->buffer);
-    state->stream = state_write_start(file);
+    state->stream = state_write_start(file, clock_to_wall(clock_now()));
     return true;
+}
+
+static void write_key(state_file *state, const lapse_key_info *info)
+{
+    lapse_silence silence;
+    lapse_monitor_get_silence(state->monitor, info->id, &silence);
+    text key = {info->key, info->size};
+    state_write_record(&state->stream, &(state_record){info->status, clock_to_wall(info->last_beat),
+                                                       key, silence.length, silence.grace_end,
+                                                       rules_expect(state->files, key)});
 }
 
 /* Returns whether there is more to write. */
 static bool write_slice(state_file *state)
 {
+    lapse_tick before = clock_cpu_time();
     lapse_key_info info;
     bool more = true;
     for (size_t size = 0; more && size < SLICE_BYTES;) {
         more = lapse_monitor_each(state->monitor, &state->cursor, &info);
         if (more) {
-            state_record record = {
-                info.status, clock_to_wall(info.last_beat), {info.key, info.size}};
-            state_write_record(&state->stream, &record);
+            write_key(state, &info);
             size += RECORD_BYTES + info.size;
         } else {
             state_write_end(&state->stream);
@@ -138,6 +219,7 @@ static bool write_slice(state_file *state)
     }
     if (fflush(state->stream.file) != 0 || ferror(state->stream.file))
         state->error = errno;
+    state->cost += clock_cpu_time() - before;
     return more && !state->error;
 }
 
@@ -181,11 +263,13 @@ static lapse_tick next_save(const state_file *state)
     const lapse_monitor_counters *now = lapse_monitor_count(state->monitor), *then = &state->saved;
     bool changed = now->expected != then->expected || now->alive != then->alive ||
                    now->down != then->down || now->downs != then->downs || now->ups != then->ups;
-    if (!changed && now->beats == then->beats && !state->error)
+    if (!changed && now->expected + now->alive == 0 && !state->error)
         return LAPSE_NEVER;
-    lapse_tick least = changed && !state->error ? REST_AFTER_CHANGE : REST_AFTER_BEAT;
-    lapse_tick rest = REST_FACTOR * (state->ended - state->began);
-    return state->ended + (rest > least ? rest : least);
+    lapse_tick due =
+        state->began +
+        sooner(state->period, changed && !state->error ? PERIOD_AFTER_CHANGE : LAPSE_NEVER);
+    lapse_tick rested = state->began + (REST_FACTOR + 1) * state->cost;
+    return due > rested ? due : rested;
 }
 
 lapse_tick state_file_next(const state_file *state)
@@ -195,8 +279,11 @@ lapse_tick state_file_next(const state_file *state)
     return state->phase == WRITING ? 0 : state->checked + COMMIT_CHECK;
 }
 
-void state_file_work(state_file *state, lapse_tick now)
+void state_file_work(state_file *state, lapse_tick now, lapse_tick shortest_timeout)
 {
+    lapse_tick longest = sooner(shortest_timeout / 4, LONGEST_PERIOD);
+    longest = longest > SHORTEST_PERIOD ? longest : SHORTEST_PERIOD;
+    state->period = sooner(state->period, longest);
     if (now < state_file_next(state))
         return;
     state->checked = now;
@@ -221,7 +308,7 @@ void state_file_work(state_file *state, lapse_tick now)
             return;
     }
     state->phase = RESTING;
-    state->ended = now;
+    state->period = sooner(2 * state->period, longest);
     if (state->error && complaint_due(&state->failures, now))
         save_failure(state);
 }

@@ -8,22 +8,28 @@
 #ifndef CLI_WATCH_STATE_FILE_H
 #define CLI_WATCH_STATE_FILE_H
 
+#include "rules.h"
 #include "state_format.h"
 
 typedef struct state_file state_file;
 
 /*
- * Hands the keys of `path`, if it exists, to `take`, and prepares to save those of `monitor`. NULL
- * after reporting a failure.
+ * Takes the lock. If the file holds more than `max_keys`, says so and raises that, so that none is
+ * lost. NULL after reporting a failure.
  */
-state_file *state_file_open(const char *path, const lapse_monitor *monitor, state_callback *take,
-                            void *context);
+state_file *state_file_open(const char *path, size_t *max_keys);
+
+/* Hands over its keys, as state_read does. Returns 0, or reports a failure. */
+int state_file_load(state_file *state, state_callback *take, void *context, int64_t *saved_at);
+
+/* From now on, saves the keys of `monitor`. */
+void state_file_follow(state_file *state, const lapse_monitor *monitor, const rules *files);
 
 /*
  * Does the next bit of saving, if any is due. Every transition so far must have been printed, so
  * that the file is never ahead of the output. A failure is reported, and tried again later.
  */
-void state_file_work(state_file *state, lapse_tick now);
+void state_file_work(state_file *state, lapse_tick now, lapse_tick shortest_timeout);
 
 /* When there is next work to do. */
 lapse_tick state_file_next(const state_file *state);

@@ -7,11 +7,13 @@
 #include "transition.h"
 
 #define STATE_NAME "lapse watch state "
-#define STATE_VERSION "1"
-#define FIRST_LINE STATE_NAME STATE_VERSION "\n"
+#define FIRST_LINE_1 STATE_NAME "1\n"
+#define FIRST_LINE STATE_NAME "2\n"
 
-static const char status_marks[] = {
-    [LAPSE_KEY_EXPECTED] = 'e', [LAPSE_KEY_ALIVE] = 'a', [LAPSE_KEY_DOWN] = 'd'};
+/* By lapse_key_status; and again, for a key that is in --expect. */
+static const char status_marks[] = "eadEAD";
+enum { STATUSES = LAPSE_KEY_DOWN + 1 };
+
 static const char end_mark = '.';
 
 /* The checksum is FNV-1a. */
@@ -41,17 +43,20 @@ static void put_number(state_stream *stream, uint64_t number, size_t size)
     put_bytes(stream, &number, size);
 }
 
-state_stream state_write_start(FILE *file)
+state_stream state_write_start(FILE *file, int64_t time)
 {
-    state_stream stream = {file, CHECKSUM_START};
+    state_stream stream = {file, CHECKSUM_START, 2};
     put_bytes(&stream, FIRST_LINE, strlen(FIRST_LINE));
+    put_number(&stream, (uint64_t)time, sizeof time);
     return stream;
 }
 
 void state_write_record(state_stream *stream, const state_record *record)
 {
-    put_bytes(stream, &status_marks[record->status], 1);
-    put_number(stream, (uint64_t)record->last_beat, sizeof(uint64_t));
+    uint64_t times[] = {htole64((uint64_t)record->last_beat), htole64(record->silence),
+                        htole64(record->grace_end)};
+    put_bytes(stream, &status_marks[record->status + (record->listed ? STATUSES : 0)], 1);
+    put_bytes(stream, times, sizeof times);
     put_number(stream, record->key.size, sizeof(uint16_t));
     put_bytes(stream, record->key.data, record->key.size);
 }
@@ -83,24 +88,36 @@ static const char *why_short(const state_stream *stream)
     return ferror(stream->file) ? strerror(errno) : "it is damaged: it is cut short";
 }
 
+static bool is_time(uint64_t time)
+{
+    return time <= LATEST_BEAT || (int64_t)time == NO_BEAT;
+}
+
 static const char *read_record(state_stream *stream, char mark, state_callback *take, void *context)
 {
     static const char bad_record[] = "it is damaged: a record makes no sense";
-    const char *status = memchr(status_marks, mark, sizeof status_marks);
+    bool old = stream->version == 1;
+    const char *status = memchr(status_marks, mark, old ? STATUSES : 2 * STATUSES);
     uint64_t last_beat, size;
     char key[LAPSE_MAX_KEY_SIZE];
+    state_record record = {0};
     if (!status)
         return bad_record;
-    if (!get_number(stream, &last_beat, sizeof(uint64_t)) ||
+    if (!get_number(stream, &last_beat, sizeof last_beat) ||
+        (!old && (!get_number(stream, &record.silence, sizeof record.silence) ||
+                  !get_number(stream, &record.grace_end, sizeof record.grace_end))) ||
         !get_number(stream, &size, sizeof(uint16_t)))
         return why_short(stream);
-    if (size > sizeof key || (last_beat > LATEST_BEAT && (int64_t)last_beat != NO_BEAT))
+    if (size > sizeof key || !is_time(last_beat) || record.silence > LATEST_BEAT)
         return bad_record;
     if (!get_bytes(stream, key, (size_t)size))
         return why_short(stream);
-    return take(context, &(state_record){(lapse_key_status)(status - status_marks),
-                                         (int64_t)last_beat,
-                                         {key, (size_t)size}});
+    record.status = (lapse_key_status)((status - status_marks) % STATUSES);
+    record.last_beat = (int64_t)last_beat;
+    record.key = (text){key, (size_t)size};
+    /* Version 1 does not say, but only --expect can have named a key that never beat. */
+    record.listed = old ? record.last_beat == NO_BEAT : status - status_marks >= STATUSES;
+    return take(context, &record);
 }
 
 static const char *read_end(state_stream *stream)
@@ -113,9 +130,10 @@ static const char *read_end(state_stream *stream)
     return getc(stream->file) == EOF ? NULL : "it is damaged: it goes on after its end";
 }
 
-const char *state_read(FILE *file, state_callback *take, void *context)
+const char *state_read(FILE *file, int64_t *time, state_callback *take, void *context)
 {
-    state_stream stream = {file, CHECKSUM_START};
+    state_stream stream = {file, CHECKSUM_START, 2};
+    *time = NO_BEAT;
     char line[sizeof FIRST_LINE] = "";
     bool whole = get_bytes(&stream, line, strlen(FIRST_LINE));
     if (ferror(file))
@@ -124,8 +142,16 @@ const char *state_read(FILE *file, state_callback *take, void *context)
         return NULL;
     if (strncmp(line, STATE_NAME, strlen(STATE_NAME)) != 0)
         return "it is damaged, or is not a state file of lapse watch";
-    if (whole && strcmp(line, FIRST_LINE) != 0)
-        return "its format is not version " STATE_VERSION ", which this lapse reads";
+    uint64_t saved_at = (uint64_t)NO_BEAT;
+    if (strcmp(line, FIRST_LINE_1) == 0)
+        stream.version = 1;
+    else if (whole && strcmp(line, FIRST_LINE) != 0)
+        return "its format is not version 1 or 2, which this lapse reads";
+    else if (!get_number(&stream, &saved_at, sizeof saved_at))
+        return why_short(&stream);
+    if (!is_time(saved_at))
+        return "it is damaged: its time makes no sense";
+    *time = (int64_t)saved_at;
 
     for (char mark; get_bytes(&stream, &mark, 1);) {
         if (mark == end_mark)

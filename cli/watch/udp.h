@@ -4,29 +4,27 @@
 #define CLI_WATCH_UDP_H
 
 #include "input.h"
+#include "listener.h"
 
-enum {
-    UDP_MAX_SOCKETS = 8, /* a name such as localhost has several addresses, and senders pick any */
-    UDP_BATCH = 32       /* datagrams to a system call */
-};
+enum { UDP_BATCH = 32 }; /* datagrams to a system call */
 
 typedef struct {
-    size_t count;
-    struct {
-        int descriptor;
-        uint32_t drops; /* the kernel's count, when last seen */
-    } sockets[UDP_MAX_SOCKETS];
-    uint64_t drops;
+    listener place;
+    uint32_t drops[MAX_SOCKETS]; /* the kernel's counts, when last seen */
     complaint dropping;
+    unsigned batch; /* how many to ask for next */
+
+    int buffer; /* bytes, in each socket */
+
+    lapse_tick flooded_until;
+    lapse_tick give_up; /* the effort at which this round stops parsing, in a flood */
     char datagrams[UDP_BATCH][MAX_LINE_SIZE]; /* no datagram is longer */
 } udp_input;
 
 /* Starts from all zeros, and says where it listens. Returns 0, or reports a failure. */
-int udp_open(udp_input *input, const udp_address *address);
+int udp_open(udp_input *input, const listen_address *address);
 
 /* Reads what is waiting, and never blocks. Reports datagrams that the kernel dropped. */
 input_status udp_read(udp_input *input, intake *beats);
-
-void udp_close(udp_input *input);
 
 #endif

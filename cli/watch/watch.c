@@ -1,102 +1,133 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The loop of `lapse watch`. Each round reads the clock first, then all the input that was waiting
- * by that time, and only then judges as of that time. So wherever the watcher is held up, no key is
- * declared down while a beat of its own lies unread.
+ * The loop of `lapse watch`. Each round reads the clock, then all the input that was waiting by
+ * that time, then gives every verdict that was due by that time. So wherever the watcher is held
+ * up, no key is declared down while a beat of its own lies unread; and no flood gets ahead of the
+ * verdicts. All other work is done in slices, one to a round.
  */
 #include "watch.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "clock.h"
-#include "report.h"
+#include "doubt.h"
+#include "http/server.h"
+#include "listing.h"
+#include "rules.h"
 #include "signals.h"
 #include "udp.h"
 
 typedef struct {
     watch_options options;
     int signals;
+    bool reads_lines;
     line_input lines;
     udp_input datagrams;
+    http_server http;
     intake beats;
+    doubt_log doubt;
+    rules files;
     verdicts *judge;
+    listing down_keys;
     printer output;
 } watcher;
 
-/* Returns whether a signal came. */
-static bool wait_for_work(watcher *self)
+static void wait_for_work(watcher *self)
 {
-    enum { SIGNALS, JUDGE, INPUTS };
-    struct pollfd waits[INPUTS + UDP_MAX_SOCKETS] = {[SIGNALS] = {self->signals, POLLIN, 0},
-                                                     [JUDGE] = {-1, 0, 0},
-                                                     [INPUTS] = {STDIN_FILENO, POLLIN, 0}};
-    size_t sockets = self->datagrams.count;
-    for (size_t i = 0; i < sockets; i++)
-        waits[INPUTS + i] = (struct pollfd){self->datagrams.sockets[i].descriptor, POLLIN, 0};
-
-    lapse_tick next = self->judge->next(self->judge, &waits[JUDGE]);
-    clock_wait(waits, INPUTS + (sockets ? sockets : 1), next);
-    return waits[SIGNALS].revents != 0;
+    intake_pace(&self->beats);
+    enum { SIGNALS, JUDGE, LINES, OTHERS };
+    struct pollfd waits[OTHERS + MAX_SOCKETS + HTTP_MAX_WAITS] = {
+        [SIGNALS] = {self->signals, POLLIN, 0},
+        [JUDGE] = {-1, 0, 0},
+        [LINES] = {self->reads_lines ? STDIN_FILENO : -1, POLLIN, 0}};
+    struct pollfd *end = listener_waits(&self->datagrams.place, waits + OTHERS);
+    lapse_tick next = sooner(self->judge->next(self->judge, &waits[JUDGE]),
+                             sooner(rules_next(&self->files), doubt_next(&self->doubt)));
+    if (self->options.http.port)
+        next = sooner(next, http_next(&self->http, &end));
+    clock_wait(waits, (size_t)(end - waits), listing_is_due(&self->down_keys) ? 0 : next);
+    self->down_keys.wanted |= waits[SIGNALS].revents && signals_take();
 }
 
-static void report_losses(const watcher *self)
+static input_status read_beats(watcher *self)
 {
-    intake_total(&self->beats);
-    if (self->datagrams.drops)
-        report("datagrams dropped by the kernel: %" PRIu64, self->datagrams.drops);
+    intake *beats = &self->beats;
+    input_status status = self->reads_lines        ? input_read(&self->lines, beats)
+                          : self->options.udp.port ? udp_read(&self->datagrams, beats)
+                                                   : INPUT_ALL_READ;
+    if (self->options.http.port)
+        http_work(&self->http);
+    return beats->failed ? INPUT_FAILED : status;
 }
 
 static int run_rounds(watcher *self)
 {
-    for (;;) {
-        bool list_asked = wait_for_work(self) && signals_take();
+    input_status input;
+    for (;; wait_for_work(self)) {
         bool stopping = signals_ask_to_stop();
-        lapse_tick now = self->beats.now = clock_now();
-        input_status input = self->options.udp.port ? udp_read(&self->datagrams, &self->beats)
-                                                    : input_read(&self->lines, &self->beats);
-        if (self->beats.failed)
-            input = INPUT_FAILED;
-        int status = self->judge->judge(self->judge, now, input == INPUT_ALL_READ && !stopping);
-        if (status == STATUS_DONE && list_asked) {
-            status = self->judge->list_down(self->judge, now);
-            report_losses(self);
-        }
-        if (input == INPUT_FAILED)
+        self->beats.doubt = NULL;
+        self->judge->begin(self->judge, self->beats.now = clock_now());
+        input = read_beats(self);
+        doubt_note(&self->doubt, self->beats.doubt, self->beats.now);
+        rules_work(&self->files, self->beats.now);
+        if (self->judge->judge(self->judge, input == INPUT_ALL_READ && !stopping,
+                               self->beats.doubt != NULL))
             return STATUS_FAILED;
-        if (status == STATUS_DONE && input == INPUT_ENDED)
-            return live_finish(&self->beats.reader);
-        if (status != STATUS_DONE || stopping)
-            return status;
+
+        bool last = stopping || input == INPUT_ENDED || input == INPUT_FAILED;
+        do {
+            if (listing_work(&self->down_keys))
+                intake_total(&self->beats);
+            if (self->output.failed)
+                return STATUS_FAILED;
+        } while (last && listing_is_due(&self->down_keys));
+        if (last)
+            break;
     }
+    return input == INPUT_ENDED    ? live_finish(&self->beats.reader)
+           : input == INPUT_FAILED ? STATUS_FAILED
+                                   : STATUS_DONE;
+}
+
+static int open_inputs(watcher *self)
+{
+    const watch_options *options = &self->options;
+    /* These come before anything is opened, which would take the number of a closed stream. */
+    if (fcntl(STDOUT_FILENO, F_GETFD) < 0)
+        return report_failure("cannot write to standard output: %s", strerror(errno));
+    self->reads_lines = !options->udp.port && !(options->http.port && input_is_absent());
+    if (self->reads_lines && input_open(&self->lines) != 0)
+        return STATUS_FAILED;
+    if ((self->signals = signals_catch()) < 0)
+        return report_failure("cannot catch signals: %s", strerror(errno));
+    if (options->udp.port && udp_open(&self->datagrams, &options->udp) != 0)
+        return STATUS_FAILED;
+    return options->http.port ? http_open(&self->http, &options->http, &self->beats) : STATUS_DONE;
 }
 
 static int watch(watcher *self)
 {
-    /* These come before anything is opened, which would take the number of a closed stream. */
-    if (fcntl(STDOUT_FILENO, F_GETFD) < 0)
-        return report_failure("cannot write to standard output: %s", strerror(errno));
-    if (!self->options.udp.port && input_open(&self->lines) != 0)
-        return STATUS_FAILED;
-    if ((self->signals = signals_catch()) < 0)
-        return report_failure("cannot catch signals: %s", strerror(errno));
-    if (self->options.udp.port && udp_open(&self->datagrams, &self->options.udp) != 0)
-        return STATUS_FAILED;
-
-    self->output.json = self->options.json;
-    int status = STATUS_FAILED;
-    self->judge = self->options.store ? shared_verdicts_open(&self->options, &self->output, &status)
-                                      : local_verdicts_open(&self->options, &self->output);
+    const watch_options *options = &self->options;
+    int status = open_inputs(self);
+    if (status || (status = rules_open(&self->files, options)))
+        return status;
+    self->output.json = options->json;
+    status = STATUS_FAILED;
+    self->judge = options->store ? shared_verdicts_open(options, &self->output, &status)
+                                 : local_verdicts_open(options, &self->files, &self->output);
     if (!self->judge)
         return status;
-    self->beats.judge = self->judge;
+    self->beats.judge = self->down_keys.judge = self->judge;
+    self->down_keys.output = &self->output;
 
-    status = run_rounds(self);
-    report_losses(self);
-    int closed = self->judge->close(self->judge);
+    bool started = rules_start(&self->files, self->judge) == STATUS_DONE;
+    status = started ? run_rounds(self) : STATUS_FAILED;
+    doubt_finish(&self->doubt);
+    intake_total(&self->beats);
+    int closed = self->judge->close(self->judge, started);
     return status != STATUS_DONE ? status : closed;
 }
 
@@ -113,7 +144,9 @@ int watch_main(int argc, char **argv)
     status = intake_open(&self.beats, &self.options.input);
     if (status == STATUS_DONE)
         status = watch(&self);
-    udp_close(&self.datagrams);
+    http_close(&self.http);
+    listener_close(&self.datagrams.place);
+    rules_close(&self.files);
     reader_close(&self.beats.reader.reader);
     return status;
 }

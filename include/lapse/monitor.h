@@ -8,6 +8,7 @@
  *
  *  - A key's deadline is its last beat plus the timeout. It is down once time is past the deadline,
  *    so a beat exactly at the deadline is in time.
+ *  - That is so in clear time. Where beats may be lost, see lapse_monitor_set_hearing.
  *  - Each transition is polled exactly once, and those of one key in the order they happened.
  *  - A call that fails changes no key and loses no transition.
  *  - Keys are any bytes, and may come from strangers: they are hashed with a secret. The table
@@ -30,6 +31,8 @@ typedef struct lapse_monitor lapse_monitor;
 /*
  * A handle that saves hashing a key again, good until the key is removed or forgotten. Ids count up
  * from 0 as keys are added, and freed ones are used again, so they can index the caller's arrays.
+ * They stay below `max_keys`. Unless that needs it, an id that a poll has named goes to no new key
+ * before the next poll.
  */
 typedef uint32_t lapse_key_id;
 
@@ -49,7 +52,10 @@ typedef struct lapse_monitor_options {
      */
     lapse_tick stall;
 
-    /* Refuse new keys beyond this many. 0: LAPSE_MAX_KEYS, which is also the most. */
+    /*
+     * Refuse new keys beyond this many. A removed key may count until the transitions that were
+     * waiting then are polled. 0: LAPSE_MAX_KEYS, which is also the most.
+     */
     size_t max_keys;
 
     /*
@@ -79,7 +85,7 @@ enum {
 
 /*
  * A beat of `key`, which is copied if it is new. `timeout` is for this beat alone; 0 is the
- * monitor's. A beat after the deadline but before a poll still yields down, then up. Returns
+ * key's own. A beat after the deadline but before a poll still yields down, then up. Returns
  * LAPSE_BEAT_*, or LAPSE_EKEYSIZE, LAPSE_EFULL or LAPSE_ENOMEM. O(1).
  */
 LAPSE_API int lapse_monitor_beat(lapse_monitor *monitor, const void *key, size_t size,
@@ -90,7 +96,7 @@ typedef struct lapse_beat {
     const void *key; /* NULL: the key is the one that `id` names */
     size_t size;
     lapse_tick time;
-    lapse_tick timeout; /* 0: the monitor's */
+    lapse_tick timeout; /* 0: the key's own */
     lapse_key_id id;    /* set on success, where `key` is given */
     int result;         /* set as by lapse_monitor_beat; LAPSE_EINVAL if `id` names no key */
 } lapse_beat;
@@ -101,6 +107,37 @@ typedef struct lapse_beat {
  * failed.
  */
 LAPSE_API size_t lapse_monitor_beat_many(lapse_monitor *monitor, lapse_beat *beats, size_t count);
+
+/* ---- When beats may be lost ---- */
+
+/*
+ * The rule: a key is down once it has been silent for its timeout of clear time in a row, or for
+ * twice its timeout of clear and doubtful time in all. So one lost beat accuses nobody, and no
+ * pattern of faults hides a dead key.
+ */
+typedef enum {
+    LAPSE_TIME_CLEAR,    /* every beat that is sent is heard */
+    LAPSE_TIME_DOUBTFUL, /* beats may be lost or held back; it ends the row */
+    LAPSE_TIME_DEAF      /* nobody can judge; it ends the row, and is no silence at all */
+} lapse_hearing;
+
+/*
+ * Says what kind of time follows `now`; a monitor starts clear. The row ends for every key that has
+ * not yet been found down, so a loss that you learn of late still counts if you tell it before you
+ * poll. O(1).
+ */
+LAPSE_API void lapse_monitor_set_hearing(lapse_monitor *monitor, lapse_hearing hearing,
+                                         lapse_tick now);
+
+/*
+ * For a caller that takes a while to read the beats that wait. Call it before reading them: from
+ * then on, polls find down only those keys that were silent too long at the latest such `now`,
+ * whatever later times the beats and polls give. It goes with `forgive_late`.
+ */
+LAPSE_API void lapse_monitor_judge_at(lapse_monitor *monitor, lapse_tick now);
+
+/* Changes the option `stall`; 1 counts as 2. */
+LAPSE_API void lapse_monitor_set_stall(lapse_monitor *monitor, lapse_tick stall);
 
 /* ---- Transitions ---- */
 
@@ -116,7 +153,7 @@ typedef struct lapse_transition {
     const void *key; /* good until the next poll, even if the key is removed meanwhile */
     size_t size;
     void *data;           /* as it is at the poll */
-    lapse_tick when;      /* down: the deadline, moved on by any stalls; up: the beat's time */
+    lapse_tick when;      /* down: the deadline, as stalls and doubt left it; up: the beat's time */
     lapse_tick last_beat; /* the last one before `when`; LAPSE_NEVER if there was none */
 } lapse_transition;
 
@@ -126,7 +163,7 @@ typedef struct lapse_transition {
  * caught up; if not, call it again. Any call is legal in between. It cannot fail.
  *
  * Transitions that beats caused come first, in the order of those beats; then the keys that are
- * still silent, by deadline.
+ * still silent, in clear time by deadline.
  */
 LAPSE_API bool lapse_monitor_poll(lapse_monitor *monitor, lapse_tick now,
                                   lapse_transition *transitions, size_t capacity, size_t *count);
@@ -154,11 +191,11 @@ typedef struct lapse_key_info {
     size_t size;
     void *data;
     lapse_tick last_beat; /* LAPSE_NEVER if there was none */
-    lapse_tick deadline;  /* for a key that is down, LAPSE_NEVER */
+    lapse_tick deadline;  /* if time is clear from now on; for a key that is down, LAPSE_NEVER */
 } lapse_key_info;
 
 /*
- * Adds a key that should beat: it goes down if it has not within `grace` (0: the monitor's
+ * Adds a key that should beat: until it does, `grace` is its timeout (0: the monitor's
  * timeout). A key that is already there is left as it is. Returns 0, or fails as a beat does.
  */
 LAPSE_API int lapse_monitor_expect(lapse_monitor *monitor, const void *key, size_t size,
@@ -166,11 +203,38 @@ LAPSE_API int lapse_monitor_expect(lapse_monitor *monitor, const void *key, size
 
 /*
  * Puts back a key that an earlier monitor knew, from the `key`, `size`, `status`, `last_beat` and
- * `data` of `info`, with no transition. Unless it is down, it has `grace` to beat. Otherwise as
- * lapse_monitor_expect; LAPSE_EINVAL for an unknown status.
+ * `data` of `info`, with no transition. A key that is alive has its timeout to beat, or `grace` if
+ * that is longer. Otherwise as lapse_monitor_expect;
+ * LAPSE_EINVAL for an unknown status.
  */
 LAPSE_API int lapse_monitor_restore(lapse_monitor *monitor, const lapse_key_info *info,
                                     lapse_tick now, lapse_tick grace);
+
+/* What a key carries from one monitor to the next, beside its lapse_key_info. */
+typedef struct lapse_silence {
+    lapse_tick timeout;   /* the key's own; to lapse_monitor_resume, 0 is the monitor's */
+    lapse_tick length;    /* clear and doubtful time since its last beat; 0 if it is down */
+    lapse_tick grace_end; /* the length that a grace allows it; 0 if this silence has had none */
+} lapse_silence;
+
+/* Whether `id` names a key; if so, fills `silence`. Save it together with the last beat. O(1). */
+LAPSE_API bool lapse_monitor_get_silence(const lapse_monitor *monitor, lapse_key_id id,
+                                         lapse_silence *silence);
+
+/*
+ * lapse_monitor_restore for a key whose silence goes on where it stopped, so that restarts cannot
+ * hide it. The time between the two monitors is deaf. `grace` lengthens a silence only once.
+ */
+LAPSE_API int lapse_monitor_resume(lapse_monitor *monitor, const lapse_key_info *info,
+                                   const lapse_silence *silence, lapse_tick now, lapse_tick grace);
+
+/*
+ * Gives a key its own timeout, which holds for its present silence too. 0 is the monitor's; with
+ * LAPSE_NEVER it never goes down. Returns whether `id` names a key. O(1). Beats are fastest while
+ * the monitor has seen under 255 different timeouts.
+ */
+LAPSE_API bool lapse_monitor_set_timeout(lapse_monitor *monitor, lapse_key_id id,
+                                         lapse_tick timeout);
 
 /*
  * Finds the `id` of each `key` in `beats`, as fast as lapse_monitor_beat_many, but applies no beat
@@ -189,11 +253,15 @@ LAPSE_API bool lapse_monitor_get(const lapse_monitor *monitor, lapse_key_id id,
 
 /*
  * Walks the keys in order of id: set `cursor` to 0, and call until it returns false. Any call is
- * legal in between, and a key that stays throughout is met once. A whole walk costs by the most
- * keys that the monitor has held.
+ * legal in between, and a key that stays throughout is met once. A call costs a step for each
+ * 4,096 free ids that it passes.
  */
 LAPSE_API bool lapse_monitor_each(const lapse_monitor *monitor, lapse_key_id *cursor,
                                   lapse_key_info *info);
+
+/* lapse_monitor_each for the keys that are down, at no cost for the others. */
+LAPSE_API bool lapse_monitor_each_down(const lapse_monitor *monitor, lapse_key_id *cursor,
+                                       lapse_key_info *info);
 
 /* Sets a key's user pointer, which starts as NULL. Returns whether `id` names a key. O(1). */
 LAPSE_API bool lapse_monitor_set_data(lapse_monitor *monitor, lapse_key_id id, void *data);
@@ -211,7 +279,8 @@ typedef struct lapse_monitor_counters {
     uint64_t beats;                 /* applied */
     uint64_t downs, ups, forgotten; /* transitions, polled or waiting */
     uint64_t stalls;
-    lapse_tick stalled; /* the time that did not count as silence */
+    lapse_tick stalled;        /* the time that stalls kept from counting as silence */
+    lapse_tick doubtful, deaf; /* time of those kinds */
 } lapse_monitor_counters;
 
 /* The monitor's own counters, which stay current for as long as it lives. */

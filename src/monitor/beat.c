@@ -3,7 +3,7 @@
  * Beats. With many keys a beat costs two cache misses, one after the other: its bucket, then its
  * entry. A batch is a pipeline that asks for each well before it is needed.
  */
-#include "state.h"
+#include "silence.h"
 
 /* lapse_deadline without the call, whose saved registers would cost a single beat a tenth. */
 static ALWAYS_INLINE bool timer_is_due(const lapse_monitor *monitor, const key_entry *entry)
@@ -13,42 +13,47 @@ static ALWAYS_INLINE bool timer_is_due(const lapse_monitor *monitor, const key_e
 
 _Static_assert(LAPSE_BEAT_ALIVE == 0, "as await_beat returns, so that a beat ends in a jump");
 
-static ALWAYS_INLINE int record_beat(lapse_monitor *monitor, key_entry *entry, lapse_tick timeout)
+static ALWAYS_INLINE void record_beat(lapse_monitor *monitor, key_entry *entry)
 {
     entry->last_beat = monitor->now;
     monitor->counters.beats++;
-    return await_beat(monitor, entry, timeout);
 }
 
-/* A beat of a key that is not simply alive and in time. */
+/* A beat that is not simply a usual one, in time, of a key that is alive. */
 static NEVER_INLINE int change_status(lapse_monitor *monitor, key_entry *entry, lapse_tick timeout)
 {
-    bool late = entry->status != LAPSE_KEY_DOWN && !monitor->options.forgive_late &&
-                lapse_pending(&entry->timer) && timer_is_due(monitor, entry);
+    bool overdue =
+        !monitor->options.forgive_late && is_awaited(entry) && timer_is_due(monitor, entry);
+    lapse_tick deadline = overdue ? lapse_silence_deadline(monitor, entry) : LAPSE_NEVER;
+    bool late = deadline < monitor->awake;
     int result = entry->status == LAPSE_KEY_ALIVE ? LAPSE_BEAT_ALIVE : LAPSE_BEAT_NEW;
     if (late || entry->status == LAPSE_KEY_DOWN) {
         if (!lapse_backlog_reserve(&monitor->backlog))
             return LAPSE_ENOMEM;
         if (late)
             lapse_backlog_push(&monitor->backlog,
-                               (backlog_item){entry, key_deadline(monitor, entry), entry->last_beat,
-                                              LAPSE_WENT_DOWN});
+                               (backlog_item){entry, caller_time(monitor, deadline),
+                                              entry->last_beat, LAPSE_WENT_DOWN});
         lapse_backlog_push(&monitor->backlog,
                            (backlog_item){entry, monitor->now, entry->last_beat, LAPSE_WENT_UP});
+        entry->named = true;
         monitor->counters.downs += late;
         monitor->counters.ups++;
         result = LAPSE_BEAT_RECOVERED;
     }
     set_key_status(monitor, entry, LAPSE_KEY_ALIVE);
-    record_beat(monitor, entry, timeout);
+    record_beat(monitor, entry);
+    lapse_silence_begin(monitor, entry, timeout);
     return result;
 }
 
 static ALWAYS_INLINE int beat_entry(lapse_monitor *monitor, key_entry *entry, lapse_tick timeout)
 {
-    if (UNLIKELY(entry->status != LAPSE_KEY_ALIVE || timer_is_due(monitor, entry)))
+    if (UNLIKELY(entry->status != LAPSE_KEY_ALIVE || entry->detailed || timeout ||
+                 timer_is_due(monitor, entry)))
         return change_status(monitor, entry, timeout);
-    return record_beat(monitor, entry, timeout);
+    record_beat(monitor, entry);
+    return await_beat(monitor, entry);
 }
 
 static NEVER_INLINE int beat_hashed(lapse_monitor *monitor, const void *key, size_t size,

@@ -141,3 +141,16 @@ void lapse_index_remove(key_index *index, uint32_t id)
         bucket->control -= BUCKET_PASSED_ONCE;
     }
 }
+
+void lapse_index_remove_many(key_index *index, const uint32_t *ids, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        prefetch(stored_hash(index, ids[i]));
+    for (size_t i = 0; i < count; i++) {
+        uint32_t hash = *stored_hash(index, ids[i]);
+        prefetch(index_home(index, hash));
+        prefetch(&index_segment_of(index, hash)->count);
+    }
+    for (size_t i = 0; i < count; i++)
+        lapse_index_remove(index, ids[i]);
+}

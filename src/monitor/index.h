@@ -50,6 +50,7 @@ void lapse_index_free(key_index *index);
 /* False: no memory, and the ids in the index are as they were. */
 bool lapse_index_insert(key_index *index, uint64_t hash, uint32_t id);
 void lapse_index_remove(key_index *index, uint32_t id);
+void lapse_index_remove_many(key_index *index, const uint32_t *ids, size_t count);
 
 /* Never 0 or 1, so that the borrow in bucket_matches cannot make a free slot match. */
 static ALWAYS_INLINE uint64_t index_tag(uint64_t hash)

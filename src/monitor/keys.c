@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Adding, finding, walking and removing keys: all that needs no beat. */
-#include "state.h"
+#include "silence.h"
 
 static size_t key_count(const lapse_monitor *monitor)
 {
@@ -12,15 +12,19 @@ int lapse_monitor_add_entry(lapse_monitor *monitor, const void *key, size_t size
 {
     if (size > LAPSE_MAX_KEY_SIZE)
         return LAPSE_EKEYSIZE;
-    if (key_count(monitor) == monitor->options.max_keys)
+    /* An id that the latest poll named is kept from new keys, for as long as there are others. */
+    key_entry *spare = lapse_table_spare(&monitor->table, monitor->settled);
+    if (!spare && monitor->table.entry_count == monitor->options.max_keys &&
+        !(spare = lapse_table_spare(&monitor->table, monitor->polled)))
         return LAPSE_EFULL;
-    key_entry *added = lapse_table_add(&monitor->table, key, size, hash, monitor->settled);
+    key_entry *added = lapse_table_add(&monitor->table, key, size, hash, spare);
     if (!added)
         return LAPSE_ENOMEM;
     lapse_timer_init(&added->timer, lapse_monitor_on_timer);
     added->last_beat = LAPSE_NEVER;
     added->status = LAPSE_KEY_EXPECTED;
     monitor->counters.expected++;
+    monitor->longest_key = size > monitor->longest_key ? size : monitor->longest_key;
     *entry = added;
     return 0;
 }
@@ -29,13 +33,33 @@ void lapse_monitor_remove_entry(lapse_monitor *monitor, key_entry *entry)
 {
     const lapse_monitor_counters *counters = &monitor->counters;
     lapse_stop(monitor->queue, &entry->timer);
-    --*keys_with_status(monitor, entry->status);
+    set_key_status(monitor, entry, LAPSE_KEY_EXPECTED);
+    monitor->counters.expected--;
     lapse_table_remove(&monitor->table, entry,
                        counters->downs + counters->ups + counters->forgotten);
 }
 
-int lapse_monitor_restore(lapse_monitor *monitor, const lapse_key_info *info, lapse_tick now,
-                          lapse_tick grace)
+/* An expected key has its grace as its timeout. For another, one grace may lengthen a silence. */
+static void resume_silence(lapse_monitor *monitor, key_entry *entry, const lapse_silence *saved,
+                           lapse_tick grace)
+{
+    bool expected = entry->status == LAPSE_KEY_EXPECTED;
+    silence_detail silence = {.start = monitor->awake - saved->length,
+                              .carried = saved->length,
+                              .grace_end = saved->grace_end,
+                              .timeout = expected ? grace : 0,
+                              .own_timeout =
+                                  saved->timeout ? saved->timeout : monitor->options.timeout};
+    if (grace && !expected && !silence.grace_end)
+        silence.grace_end = saturating_sum(saved->length, grace);
+    if (silence.carried || silence.grace_end)
+        lapse_silence_await(monitor, entry, silence);
+    else
+        lapse_silence_begin(monitor, entry, silence.timeout);
+}
+
+int lapse_monitor_resume(lapse_monitor *monitor, const lapse_key_info *info,
+                         const lapse_silence *silence, lapse_tick now, lapse_tick grace)
 {
     if ((unsigned)info->status > LAPSE_KEY_DOWN)
         return LAPSE_EINVAL;
@@ -51,13 +75,20 @@ int lapse_monitor_restore(lapse_monitor *monitor, const lapse_key_info *info, la
         lapse_monitor_set_data(monitor, entry->id, info->data);
     if (info->status != LAPSE_KEY_EXPECTED)
         entry->last_beat = info->last_beat;
+    lapse_silence_give_timeout(monitor, entry, silence->timeout);
     if (info->status == LAPSE_KEY_DOWN) {
         set_key_down(monitor, entry);
     } else {
         set_key_status(monitor, entry, info->status);
-        await_beat(monitor, entry, grace);
+        resume_silence(monitor, entry, silence, grace);
     }
     return 0;
+}
+
+int lapse_monitor_restore(lapse_monitor *monitor, const lapse_key_info *info, lapse_tick now,
+                          lapse_tick grace)
+{
+    return lapse_monitor_resume(monitor, info, &(lapse_silence){0}, now, grace);
 }
 
 int lapse_monitor_expect(lapse_monitor *monitor, const void *key, size_t size, lapse_tick now,
@@ -71,7 +102,7 @@ static bool describe_key(const lapse_monitor *monitor, const key_entry *entry, l
 {
     if (!entry)
         return false;
-    bool awaited = entry->status != LAPSE_KEY_DOWN && lapse_pending(&entry->timer);
+
     *info = (lapse_key_info){
         .status = (lapse_key_status)entry->status,
         .id = entry->id,
@@ -79,7 +110,8 @@ static bool describe_key(const lapse_monitor *monitor, const key_entry *entry, l
         .size = entry->size,
         .data = entry_data(&monitor->table, entry),
         .last_beat = entry->last_beat,
-        .deadline = awaited ? key_deadline(monitor, entry) : LAPSE_NEVER,
+        .deadline = is_awaited(entry) ? caller_time(monitor, lapse_silence_deadline(monitor, entry))
+                                      : LAPSE_NEVER,
     };
     return true;
 }
@@ -96,13 +128,24 @@ bool lapse_monitor_get(const lapse_monitor *monitor, lapse_key_id id, lapse_key_
     return describe_key(monitor, table_get(&monitor->table, id), info);
 }
 
+static bool walk_ids(const lapse_monitor *monitor, const id_set *ids, lapse_key_id *cursor,
+                     lapse_key_info *info)
+{
+    lapse_key_id id = lapse_id_set_next(ids, *cursor);
+    if (id != ID_SET_NONE)
+        *cursor = id + 1;
+    return lapse_monitor_get(monitor, id, info);
+}
+
 bool lapse_monitor_each(const lapse_monitor *monitor, lapse_key_id *cursor, lapse_key_info *info)
 {
-    while (*cursor < monitor->table.entry_count) {
-        if (lapse_monitor_get(monitor, (*cursor)++, info))
-            return true;
-    }
-    return false;
+    return walk_ids(monitor, &monitor->table.present, cursor, info);
+}
+
+bool lapse_monitor_each_down(const lapse_monitor *monitor, lapse_key_id *cursor,
+                             lapse_key_info *info)
+{
+    return walk_ids(monitor, &monitor->table.down, cursor, info);
 }
 
 bool lapse_monitor_set_data(lapse_monitor *monitor, lapse_key_id id, void *data)
@@ -118,7 +161,9 @@ bool lapse_monitor_set_data(lapse_monitor *monitor, lapse_key_id id, void *data)
 bool lapse_monitor_remove(lapse_monitor *monitor, lapse_key_id id)
 {
     key_entry *entry = table_get(&monitor->table, id);
-    if (entry)
+    if (entry) {
+        lapse_index_remove(&monitor->table.index, id);
         lapse_monitor_remove_entry(monitor, entry);
+    }
     return entry != NULL;
 }

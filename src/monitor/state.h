@@ -3,12 +3,13 @@
  * A monitor's state, and the steps that beats, polls and the calls on keys share.
  *
  * There are two clocks. `now` is the caller's; the queue runs on `awake`, which is `now` less
- * `counters.stalled`, so a stall moves every deadline at no cost. A key's timer is due one
- * tick after its deadline; while the key is down, it is the time to forget it.
+ * stalls and deaf time, so those move every deadline at no cost. A key's timer is due one tick
+ * after the earliest that its deadline can be (silence.h); while the key is down, it is the time to
+ * forget it.
  *
  * Transitions are handed out in the order in which they are counted: timers fire only into the
- * caller's array, and only when the backlog is empty. So one number, `settled`, tells which removed
- * entries nobody can point to any more.
+ * caller's array, and only when the backlog is empty. So one number tells which removed entries no
+ * transition can name any more.
  */
 #ifndef LAPSE_MONITOR_STATE_H
 #define LAPSE_MONITOR_STATE_H
@@ -17,26 +18,42 @@
 #include "backlog.h"
 #include "table.h"
 
+enum {
+    UNSHARED_TIMEOUT = 255,  /* as a timeout's number: it is in the key's silence_detail */
+    POLLED_KEYS_SIZE = 65536 /* holds a usual poll's keys; with longer ones, a poll gives fewer */
+};
+
 struct lapse_monitor {
     lapse_queue *queue;
     lapse_tick now, awake;
-    lapse_tick usual_delay; /* from a beat to its timer, with the monitor's own timeout */
-    lapse_tick queue_now;   /* lapse_now, without the call */
-    lapse_tick max_gap;     /* options.stall, or LAPSE_NEVER */
-    lapse_monitor_options options;
+    lapse_tick queue_now; /* lapse_now, without the call */
+    lapse_tick plain_gap; /* the longest step of time that is simply added to `awake` */
+    lapse_tick max_gap;   /* options.stall, or LAPSE_NEVER */
     lapse_monitor_counters counters;
+    lapse_monitor_options options;
+    lapse_hearing hearing;
+    lapse_tick clear_since; /* awake; see row_start */
+    lapse_tick judged_at;   /* awake: no poll looks past it */
     backlog_queue backlog;
     bool behind;              /* the latest poll did not catch up */
     uint64_t polled;          /* transitions handed out */
     uint64_t settled;         /* those handed out before the latest poll */
     lapse_transition *output; /* during a poll, where the next one goes */
+    size_t longest_key, polled_keys_used;
+    unsigned char *polled_keys; /* copies, so that a removed key's entry can be used again */
     key_table table;
+    lapse_tick timeouts[UNSHARED_TIMEOUT]; /* that keys share, the monitor's first; 0 is unused */
 };
 
 /* Adds `key` as expected, with an idle timer. Returns 0 or an error. */
 int lapse_monitor_add_entry(lapse_monitor *monitor, const void *key, size_t size, uint64_t hash,
                             key_entry **entry);
+
+/* All but its place in the index. */
 void lapse_monitor_remove_entry(lapse_monitor *monitor, key_entry *entry);
+
+/* How much of a step of the caller's time is silence. It counts the rest. */
+lapse_tick lapse_monitor_counted_part(lapse_monitor *monitor, lapse_tick gap);
 
 /* What a key's timer runs. */
 void lapse_monitor_on_timer(lapse_queue *queue, lapse_timer *timer);
@@ -58,6 +75,18 @@ static inline bool any_key_awaited(const lapse_monitor *monitor)
     return monitor->counters.expected + monitor->counters.alive > 0;
 }
 
+/* An interned key has no deadline. */
+static inline bool is_awaited(const key_entry *entry)
+{
+    return entry->status != LAPSE_KEY_DOWN && lapse_pending(&entry->timer);
+}
+
+/* When the present row of clear time began, or will begin at the soonest. */
+static inline lapse_tick row_start(const lapse_monitor *monitor)
+{
+    return monitor->hearing == LAPSE_TIME_CLEAR ? monitor->clear_since : monitor->awake;
+}
+
 /* The delay of a timer for `delay` from the present, which the queue may not have reached. */
 static ALWAYS_INLINE lapse_tick queue_delay(const lapse_monitor *monitor, lapse_tick delay)
 {
@@ -71,27 +100,17 @@ static ALWAYS_INLINE void observe_time(lapse_monitor *monitor, lapse_tick now)
         return;
     now -= now == LAPSE_NEVER;
     lapse_tick gap = now - monitor->now;
-    if (UNLIKELY(gap > monitor->max_gap) && any_key_awaited(monitor)) {
-        monitor->counters.stalls++;
-        monitor->counters.stalled += gap - monitor->max_gap / 2;
-        gap = monitor->max_gap / 2;
-    }
+    if (UNLIKELY(gap > monitor->plain_gap))
+        gap = lapse_monitor_counted_part(monitor, gap);
     monitor->now = now;
     monitor->awake += gap;
 }
 
-/* Returns 0, since a wheel never fails to start a timer. */
-static ALWAYS_INLINE int await_beat(lapse_monitor *monitor, key_entry *entry, lapse_tick timeout)
+/* For a key that needs no detail. Returns 0, since a wheel never fails to start a timer. */
+static ALWAYS_INLINE int await_beat(lapse_monitor *monitor, key_entry *entry)
 {
-    lapse_tick delay = LIKELY(timeout == 0) ? monitor->usual_delay : saturating_sum(timeout, 1);
+    lapse_tick delay = saturating_sum(monitor->timeouts[entry->timeout_number], 1);
     return lapse_postpone(monitor->queue, &entry->timer, queue_delay(monitor, delay));
-}
-
-/* The deadline, on the caller's clock, that a key's timer was last set for. */
-static inline lapse_tick key_deadline(const lapse_monitor *monitor, const key_entry *entry)
-{
-    lapse_tick due = lapse_deadline(&entry->timer);
-    return due == LAPSE_NEVER ? due : saturating_sum(due - 1, monitor->counters.stalled);
 }
 
 static inline size_t *keys_with_status(lapse_monitor *monitor, unsigned status)
@@ -106,7 +125,9 @@ static inline void set_key_status(lapse_monitor *monitor, key_entry *entry, laps
 {
     --*keys_with_status(monitor, entry->status);
     ++*keys_with_status(monitor, status);
-    entry->status = (uint8_t)status;
+    if (status == LAPSE_KEY_DOWN || entry->status == LAPSE_KEY_DOWN)
+        lapse_id_set_put(&monitor->table.down, entry->id, status == LAPSE_KEY_DOWN);
+    entry->status = status & 3;
 }
 
 /* For a key whose timer is idle. */

@@ -31,22 +31,36 @@ void lapse_table_free(key_table *table)
         release_key(table, table_entry(table, id));
     lapse_array_free(&table->entries);
     lapse_array_free(&table->data);
+    lapse_array_free(&table->details);
+    lapse_id_set_free(&table->present);
+    lapse_id_set_free(&table->down);
     lapse_index_free(&table->index);
 }
 
-key_entry *lapse_table_add(key_table *table, const unsigned char *key, size_t size, uint64_t hash,
-                           uint64_t settled)
+key_entry *lapse_table_spare(const key_table *table, uint64_t polled)
 {
-    key_entry *entry = table->oldest_removed;
-    bool reuse = entry && entry->removed.stamp <= settled;
-    lapse_key_id id = reuse ? entry->id : table->entry_count;
+    key_entry *held = table->oldest_held;
+    return held && held->removed.stamp <= polled ? held : table->free;
+}
+
+static bool reserve_id(key_table *table, lapse_key_id id)
+{
+    return lapse_array_reserve(&table->entries, id, sizeof(key_entry)) &&
+           lapse_array_reserve(&table->data, id, sizeof(void *)) &&
+           lapse_array_reserve(&table->details, id, sizeof(silence_detail)) &&
+           lapse_id_set_reserve(&table->present, id) && lapse_id_set_reserve(&table->down, id);
+}
+
+key_entry *lapse_table_add(key_table *table, const unsigned char *key, size_t size, uint64_t hash,
+                           key_entry *spare)
+{
+    key_entry *entry = spare;
+    lapse_key_id id = spare ? spare->id : table->entry_count;
 
     unsigned char *outside = NULL;
     if (size > INLINE_KEY_SIZE && !(outside = malloc(size)))
         return NULL;
-    if (!lapse_array_reserve(&table->entries, id, sizeof(key_entry)) ||
-        !lapse_array_reserve(&table->data, id, sizeof(void *)) ||
-        !lapse_index_insert(&table->index, hash, id)) {
+    if ((!spare && !reserve_id(table, id)) || !lapse_index_insert(&table->index, hash, id)) {
         free(outside);
         return NULL;
     }
@@ -58,26 +72,28 @@ key_entry *lapse_table_add(key_table *table, const unsigned char *key, size_t si
     if (size > 0)
         memcpy(outside ? outside : fresh.key.inside, key, size);
     table->outside_count += outside != NULL;
-    if (reuse) {
-        table->oldest_removed = entry->removed.next;
+    if (spare) {
+        *(spare == table->free ? &table->free : &table->oldest_held) = spare->removed.next;
         release_key(table, entry);
     } else {
         entry = table_entry(table, table->entry_count++);
     }
     *entry = fresh;
+    lapse_id_set_put(&table->present, id, true);
     return entry;
 }
 
 void lapse_table_remove(key_table *table, key_entry *entry, uint64_t stamp)
 {
-    lapse_index_remove(&table->index, entry->id);
     entry->status = KEY_REMOVED;
     entry->has_data = false;
-    entry->removed.next = NULL;
+    lapse_id_set_put(&table->present, entry->id, false);
     entry->removed.stamp = stamp;
-    if (table->oldest_removed)
-        table->newest_removed->removed.next = entry;
-    else
-        table->oldest_removed = entry;
-    table->newest_removed = entry;
+    entry->removed.next = entry->named ? NULL : table->free;
+    if (!entry->named) {
+        table->free = entry;
+        return;
+    }
+    *(table->oldest_held ? &table->newest_held->removed.next : &table->oldest_held) = entry;
+    table->newest_held = entry;
 }

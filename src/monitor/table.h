@@ -3,12 +3,13 @@
  * The keys: an entry for each, found by key or by id. An entry is one cache line that holds all
  * that a beat touches, a short key included, and it never moves.
  *
- * A removed entry keeps its id and its key's bytes until it is reused, and the caller says when
- * that may be: transitions still point to it.
+ * A removed entry that a transition has named keeps its id and its key's bytes until the caller
+ * says that the transition has been polled. Any other is free at once.
  */
 #ifndef LAPSE_MONITOR_TABLE_H
 #define LAPSE_MONITOR_TABLE_H
 
+#include "id_set.h"
 #include "index.h"
 #include "siphash_avx512.h"
 #include "system.h"
@@ -36,8 +37,11 @@ typedef struct key_entry {
     lapse_tick last_beat;
     lapse_key_id id;
     uint16_t size;
-    uint8_t status; /* a lapse_key_status, or KEY_REMOVED */
-    bool has_data;  /* so that unused user pointers are never written or read */
+    uint8_t timeout_number; /* which of the monitor's shared timeouts is the key's own */
+    uint8_t status : 2;     /* a lapse_key_status, or KEY_REMOVED */
+    uint8_t detailed : 1;   /* see silence.h */
+    uint8_t has_data : 1;   /* so that unused user pointers are never written or read */
+    uint8_t named : 1;      /* by some transition */
     union {
         unsigned char inside[INLINE_KEY_SIZE]; /* padded with zeros */
         unsigned char *outside;
@@ -46,28 +50,42 @@ typedef struct key_entry {
 
 _Static_assert(sizeof(key_entry) == CACHE_LINE_SIZE, "a beat touches one line of its entry");
 
+/* See silence.h. Unused ones are never written, so they take no memory. */
+typedef struct {
+    lapse_tick start;     /* it may lie before 0, and then has wrapped */
+    lapse_tick carried;   /* how much of the silence an earlier monitor counted */
+    lapse_tick grace_end; /* the length of silence that a grace allows; or 0 */
+    lapse_tick timeout;   /* for this silence alone; or 0 */
+    lapse_tick own_timeout;
+} silence_detail;
+
 typedef struct {
     siphash_state seed;
     bool has_avx512;
     key_index index;
-    stable_array entries, data;
+    stable_array entries, data, details;
+    id_set present, down;
     uint32_t entry_count; /* removed ones too */
     size_t outside_count; /* entries whose key is allocated */
-    key_entry *oldest_removed, *newest_removed;
+    key_entry *free, *oldest_held, *newest_held;
 } key_table;
 
 /* Starts from all zeros. False: see errno. Either way, lapse_table_free ends it. */
 bool lapse_table_init(key_table *table);
 void lapse_table_free(key_table *table);
 
+/* A removed entry that is free, or is held with a stamp of at most `polled`; or NULL. */
+key_entry *lapse_table_spare(const key_table *table, uint64_t polled);
+
 /*
- * Adds a key that is not there, and leaves `timer`, `last_beat` and `status` to the caller. It may
- * reuse an entry whose stamp is at most `settled`. NULL: no memory.
+ * Adds a key that is not there, in the entry that lapse_table_spare gave or else a new one. Leaves
+ * `timer`, `last_beat` and `status` to the caller. NULL: no memory.
  */
 key_entry *lapse_table_add(key_table *table, const unsigned char *key, size_t size, uint64_t hash,
-                           uint64_t settled);
+                           key_entry *spare);
 
-/* Removes an entry whose timer is idle. Stamps never decrease. */
+/* Removes an entry whose timer is idle; the caller takes it out of the index. Stamps never
+ * decrease. */
 void lapse_table_remove(key_table *table, key_entry *entry, uint64_t stamp);
 
 static ALWAYS_INLINE key_entry *table_entry(const key_table *table, lapse_key_id id)
@@ -78,6 +96,11 @@ static ALWAYS_INLINE key_entry *table_entry(const key_table *table, lapse_key_id
 static ALWAYS_INLINE void **table_data(const key_table *table, lapse_key_id id)
 {
     return array_item(&table->data, id, sizeof(void *));
+}
+
+static inline silence_detail *table_detail(const key_table *table, lapse_key_id id)
+{
+    return array_item(&table->details, id, sizeof(silence_detail));
 }
 
 static inline void *entry_data(const key_table *table, const key_entry *entry)

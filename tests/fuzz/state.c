@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The state file. What the reader accepts, the writer writes again byte for byte. Since chance
- * never gets a checksum right, the records read from any input are also written as a file of their
- * own, which must read back the same, and must be refused once it is cut or a byte of it is
- * changed.
+ * The state file. What the reader accepts in the present version, the writer writes again byte for
+ * byte. Since chance never gets a checksum right, the records read from any input are also written
+ * as a file of their own, which must read back the same, and must be refused once it is cut or a
+ * byte of it is changed.
  */
 #include "transition.h"
 #include "watch/state_format.h"
@@ -30,12 +30,21 @@ typedef struct {
     size_t size;
 } rewritten;
 
+static const char *skip_record(void *context, const state_record *record)
+{
+    (void)context, (void)record;
+    return NULL;
+}
+
 static rewritten rewrite(const void *bytes, size_t size)
 {
     rewritten copy = {0};
     FILE *from = fmemopen((void *)bytes, size, "r"), *to = open_memstream(&copy.bytes, &copy.size);
-    state_stream stream = state_write_start(to);
-    copy.accepted = !state_read(from, copy_record, &stream);
+    int64_t time;
+    state_read(from, &time, skip_record, NULL);
+    rewind(from);
+    state_stream stream = state_write_start(to, time);
+    copy.accepted = !state_read(from, &time, copy_record, &stream);
     state_write_end(&stream);
     fclose(from);
     fclose(to);
@@ -45,7 +54,8 @@ static rewritten rewrite(const void *bytes, size_t size)
 static bool accepts(const void *bytes, size_t size)
 {
     rewritten copy = rewrite(bytes, size);
-    require(!copy.accepted || (copy.size == size && memcmp(copy.bytes, bytes, size) == 0));
+    require(!copy.accepted || ((const char *)bytes)[strlen("lapse watch state ")] == '1' ||
+            (copy.size == size && memcmp(copy.bytes, bytes, size) == 0));
     free(copy.bytes);
     return copy.accepted;
 }

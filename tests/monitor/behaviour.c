@@ -186,6 +186,103 @@ static void repeated_stalls_cannot_hide_a_dead_key(void **state)
     lapse_monitor_free(monitor);
 }
 
+static void doubt_ends_the_row_but_cannot_hide_a_dead_key(void **state)
+{
+    (void)state;
+    lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 100);
+    beat(monitor, "dead", 0);
+    beat(monitor, "late", 60);
+    lapse_monitor_set_hearing(monitor, LAPSE_TIME_DOUBTFUL, 90);
+    lapse_monitor_set_hearing(monitor, LAPSE_TIME_DEAF, 120);
+    assert_int_equal(drain(monitor, 1120), 0);
+    assert_int_equal(lapse_monitor_next(monitor), LAPSE_NEVER);
+    lapse_monitor_set_hearing(monitor, LAPSE_TIME_CLEAR, 1120);
+    assert_int_equal(drain(monitor, 1200), 0);
+    expect_change(monitor, 1201, LAPSE_WENT_DOWN, "dead", 1200, 0);
+    assert_int_equal(drain(monitor, 1220), 0);
+    expect_change(monitor, 1221, LAPSE_WENT_DOWN, "late", 1220, 60);
+    lapse_monitor_free(monitor);
+}
+
+static void polls_judge_no_later_than_the_input_was_read_through(void **state)
+{
+    (void)state;
+    lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 10, .forgive_late = true);
+    beat(monitor, "dead", 0);
+    beat(monitor, "unread", 5);
+    lapse_monitor_judge_at(monitor, 12);
+    beat(monitor, "read", 20);
+    expect_change(monitor, 21, LAPSE_WENT_DOWN, "dead", 10, 0);
+    assert_int_equal(drain(monitor, 21), 0);
+    assert_int_equal(find(monitor, "read").deadline, 30);
+    assert_int_equal(lapse_monitor_next(monitor), 21);
+    lapse_monitor_judge_at(monitor, 22);
+    expect_change(monitor, 22, LAPSE_WENT_DOWN, "unread", 15, 5);
+    lapse_monitor_free(monitor);
+}
+
+static void a_new_timeout_holds_for_the_present_silence(void **state)
+{
+    (void)state;
+    lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 100);
+    beat(monitor, "a", 0);
+    lapse_monitor_expect(monitor, "excused", 7, 0, 5);
+    lapse_monitor_set_timeout(monitor, find(monitor, "excused").id, LAPSE_NEVER);
+    assert_int_equal(drain(monitor, 50), 0);
+    assert_true(lapse_monitor_set_timeout(monitor, find(monitor, "a").id, 10));
+    expect_change(monitor, 51, LAPSE_WENT_DOWN, "a", 50, 0);
+    beat(monitor, "excused", 51);
+    assert_int_equal(drain(monitor, 100000), 0);
+    assert_false(lapse_monitor_set_timeout(monitor, 7, 10));
+    lapse_monitor_free(monitor);
+}
+
+static void ids_stay_below_the_limit_and_near_the_count(void **state)
+{
+    (void)state;
+    lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 1, .forget_after = 1, .max_keys = 10);
+    lapse_transition gone[10];
+    size_t count = 0;
+    for (uint64_t key = 0; key < 100; key++) {
+        lapse_beat next = {.key = &key, .size = sizeof key, .time = key / 10 * 10};
+        assert_int_equal(lapse_monitor_beat_many(monitor, &next, 1), 0);
+        assert_in_range(next.id, 0, 9);
+        for (size_t i = 0; i < count; i++)
+            assert_int_equal(*(const unsigned char *)gone[i].key / 10, key / 10 - 1);
+        if (key % 10 == 9 && drain(monitor, next.time + 2) == 10)
+            lapse_monitor_poll(monitor, next.time + 3, gone, 10, &count);
+    }
+    assert_int_equal(count, 10);
+    lapse_monitor_free(monitor);
+
+    monitor = NEW_MONITOR(0, .timeout = 1);
+    beat(monitor, "once", 0);
+    expect_change(monitor, 2, LAPSE_WENT_DOWN, "once", 1, 0);
+    for (int i = 0; i < 1000; i++) {
+        beat(monitor, "brief", 2);
+        assert_int_equal(find(monitor, "brief").id, 1);
+        lapse_monitor_remove(monitor, 1);
+    }
+    lapse_monitor_free(monitor);
+}
+
+static void a_walk_finds_the_few_keys_among_many_free_ids(void **state)
+{
+    (void)state;
+    static const lapse_key_id kept[] = {63, 64, 4095, 4096, 70000, 199999};
+    lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 10);
+    for (lapse_key_id key = 0; key < 200000; key++)
+        lapse_monitor_beat(monitor, &key, sizeof key, 0, 0);
+    for (lapse_key_id id = 0, next = 0; id < 200000; id++)
+        next += id == kept[next] || !lapse_monitor_remove(monitor, id);
+    lapse_key_info info;
+    lapse_key_id cursor = 0;
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        assert_true(lapse_monitor_each(monitor, &cursor, &info) && info.id == kept[i]);
+    assert_false(lapse_monitor_each(monitor, &cursor, &info));
+    lapse_monitor_free(monitor);
+}
+
 static void deadlines_saturate_at_the_end_of_time(void **state)
 {
     (void)state;
@@ -278,6 +375,11 @@ int main(void)
         cmocka_unit_test(sleeping_until_next_is_no_stall),
         cmocka_unit_test(asking_when_to_poll_does_none_of_a_polls_work),
         cmocka_unit_test(repeated_stalls_cannot_hide_a_dead_key),
+        cmocka_unit_test(doubt_ends_the_row_but_cannot_hide_a_dead_key),
+        cmocka_unit_test(polls_judge_no_later_than_the_input_was_read_through),
+        cmocka_unit_test(a_new_timeout_holds_for_the_present_silence),
+        cmocka_unit_test(ids_stay_below_the_limit_and_near_the_count),
+        cmocka_unit_test(a_walk_finds_the_few_keys_among_many_free_ids),
         cmocka_unit_test(deadlines_saturate_at_the_end_of_time),
         cmocka_unit_test(a_mass_silence_is_reported_once_each_in_bounded_batches),
         cmocka_unit_test(a_few_silent_keys_among_a_million_are_reported_on_their_tick),

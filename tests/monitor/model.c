@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Random calls on a monitor, compared with a plain array of keys. The model keeps deadlines on the
- * caller's clock and moves each of them at a stall. A partial poll may take any due keys, so the
- * model checks that each was due, and that none is left once a poll catches up.
+ * Random calls on a monitor, compared with a plain array of keys. The model follows the rule to the
+ * letter: each key counts its clear time in a row, and its silence in all. A partial poll may take
+ * any due keys, so the model checks that each was due, and that none is left once a poll catches
+ * up.
  */
 #include "helpers.h"
 #include "monitor/state.h"
@@ -14,8 +15,11 @@ enum { MOST_KEYS = 6000, LONGEST_KEY = 40, STEPS = 12000, MOST_BEATS = 100, BACK
 
 typedef struct {
     unsigned char bytes[LONGEST_KEY];
-    lapse_key_info
-        info; /* `deadline` of a key that is down: the last tick before it is forgotten */
+    lapse_key_info info; /* its `deadline` is not used */
+    lapse_tick row, total, grace_end;
+    lapse_tick timeout, own_timeout; /* of this silence, and of all; or 0 */
+    lapse_tick forget_at;            /* as `total`, which goes on while it is down */
+    bool timed;                      /* not so if it was only interned */
     bool present;
     unsigned generation;
 } model_key;
@@ -33,6 +37,8 @@ static struct {
     lapse_monitor_options options;
     lapse_monitor_counters counters;
     lapse_tick now;
+    lapse_hearing hearing;
+    bool ever_unclear;
     size_t key_count, present;
     model_key keys[MOST_KEYS];
     model_transition backlog[BACKLOG];
@@ -70,22 +76,48 @@ static lapse_tick any_time(lapse_tick time)
     return below(4) ? time : time + below(2 + timeout / model.key_count * 4);
 }
 
+static lapse_tick timeout_of(const model_key *key)
+{
+    return key->timeout       ? key->timeout
+           : key->own_timeout ? key->own_timeout
+                              : model.options.timeout;
+}
+
+/* The last tick before the key's next transition, if time is clear from now on. It may be past. */
+static lapse_tick deadline_of(const model_key *key)
+{
+    if (!key->present || !key->timed)
+        return LAPSE_NEVER;
+    if (key->info.status == LAPSE_KEY_DOWN)
+        return model.options.forget_after ? model.now + key->forget_at - 1 - key->total
+                                          : LAPSE_NEVER;
+    int64_t timeout = (int64_t)timeout_of(key), row = (int64_t)key->row,
+            total = (int64_t)key->total;
+    int64_t left = timeout - row < 2 * timeout - total ? timeout - row : 2 * timeout - total;
+    left = left > (int64_t)key->grace_end - total ? left : (int64_t)key->grace_end - total;
+    return model.now + (lapse_tick)left;
+}
+
 static void move_time(lapse_tick now)
 {
     if (now <= model.now)
         return;
     lapse_tick gap = now - model.now, stall = model.options.stall;
     model.now = now;
+    if (model.hearing == LAPSE_TIME_DEAF) {
+        model.counters.deaf += gap;
+        return;
+    }
     bool stalled = false;
     for (size_t i = 0; stall && gap > stall && i < model.key_count; i++)
         stalled |= awaited(&model.keys[i]);
-    if (!stalled)
-        return;
-    model.counters.stalls++;
-    model.counters.stalled += gap - stall / 2;
+    model.counters.stalls += stalled;
+    model.counters.stalled += stalled ? gap - stall / 2 : 0;
+    gap = stalled ? stall / 2 : gap;
+    model.counters.doubtful += model.hearing == LAPSE_TIME_DOUBTFUL ? gap : 0;
     for (size_t i = 0; i < model.key_count; i++) {
-        if (model.keys[i].info.deadline != LAPSE_NEVER)
-            model.keys[i].info.deadline += gap - stall / 2;
+        model.keys[i].total += gap;
+        model.keys[i].row += model.hearing == LAPSE_TIME_CLEAR ? gap : 0;
     }
 }
 
@@ -99,7 +131,9 @@ static int add_key(model_key *key)
     key->present = true;
     key->info.status = LAPSE_KEY_EXPECTED;
     key->info.data = NULL;
-    key->info.last_beat = key->info.deadline = LAPSE_NEVER;
+    key->info.last_beat = LAPSE_NEVER;
+    key->timed = false;
+    key->own_timeout = 0;
     return 0;
 }
 
@@ -112,14 +146,17 @@ static void drop_key(model_key *key)
 
 static void await(model_key *key, lapse_tick timeout)
 {
-    key->info.deadline = model.now + (timeout ? timeout : model.options.timeout);
+    key->timed = true;
+    key->timeout = timeout;
+    key->row = key->total = key->grace_end = 0;
 }
 
 static void mark_down(model_key *key)
 {
-    lapse_tick after = model.options.forget_after;
+
     key->info.status = LAPSE_KEY_DOWN;
-    key->info.deadline = after ? model.now + after - 1 : LAPSE_NEVER;
+    key->timed = true;
+    key->forget_at = key->total + model.options.forget_after;
 }
 
 static void push(model_key *key, lapse_change change, lapse_tick when)
@@ -136,9 +173,9 @@ static int model_beat(model_key *key, lapse_tick now, lapse_tick timeout)
     int result = add_key(key);
     if (result < 0)
         return result;
-    bool late = awaited(key) && key->info.deadline < model.now && !model.options.forgive_late;
+    bool late = awaited(key) && deadline_of(key) < model.now && !model.options.forgive_late;
     if (late)
-        push(key, LAPSE_WENT_DOWN, key->info.deadline);
+        push(key, LAPSE_WENT_DOWN, deadline_of(key));
     if (late || !awaited(key)) {
         push(key, LAPSE_WENT_UP, model.now);
         result = LAPSE_BEAT_RECOVERED;
@@ -162,7 +199,12 @@ static bool check_key(model_key *key)
         return false;
     assert_int_equal(info.status, key->info.status);
     assert_int_equal(info.last_beat, key->info.last_beat);
-    assert_int_equal(info.deadline, awaited(key) ? key->info.deadline : LAPSE_NEVER);
+    assert_int_equal(info.deadline, awaited(key) ? deadline_of(key) : LAPSE_NEVER);
+    lapse_silence silence;
+    assert_true(lapse_monitor_get_silence(model.monitor, info.id, &silence));
+    assert_int_equal(silence.length, awaited(key) && key->timed ? key->total : 0);
+    assert_int_equal(silence.timeout, key->own_timeout ? key->own_timeout : model.options.timeout);
+    assert_true(info.id < model.options.max_keys);
     assert_ptr_equal(info.data, key->info.data);
     key->info.id = info.id;
     return true;
@@ -227,15 +269,55 @@ static void step_restore(void)
     lapse_tick now = any_time(model.now), grace = any_timeout();
     bool was_present = key->present;
     move_time(now);
-    assert_int_equal(lapse_monitor_restore(model.monitor, &info, now, grace), add_key(key));
+    lapse_silence saved = {any_timeout(), below(2) * below(1 + 2 * model.options.timeout),
+                           below(2) * any_timeout()};
+    /* A key that was saved had not run out of time. */
+    lapse_tick timeout = info.status == LAPSE_KEY_EXPECTED && grace ? grace
+                         : saved.timeout                            ? saved.timeout
+                                                                    : model.options.timeout;
+    saved.length = saved.length < 2 * timeout ? saved.length : 2 * timeout;
+    assert_int_equal(lapse_monitor_resume(model.monitor, &info, &saved, now, grace), add_key(key));
     if (was_present || !key->present)
         return;
     key->info = info;
-    await(key, grace);
+    await(key, info.status == LAPSE_KEY_EXPECTED ? grace : 0);
+    key->own_timeout = saved.timeout;
+    key->total = saved.length;
+    key->grace_end = saved.grace_end;
+    if (!saved.grace_end && grace && info.status == LAPSE_KEY_ALIVE)
+        key->grace_end = saved.length + grace;
     if (info.status == LAPSE_KEY_EXPECTED)
         key->info.last_beat = LAPSE_NEVER;
     if (info.status == LAPSE_KEY_DOWN)
         mark_down(key);
+}
+
+static void step_hearing(void)
+{
+    lapse_tick now = any_time(model.now);
+    move_time(now);
+    model.hearing = below(2) ? LAPSE_TIME_CLEAR : (lapse_hearing)below(3);
+    lapse_monitor_set_hearing(model.monitor, model.hearing, now);
+    model.ever_unclear |= model.hearing != LAPSE_TIME_CLEAR;
+    for (size_t i = 0; model.hearing != LAPSE_TIME_CLEAR && i < model.key_count; i++)
+        model.keys[i].row = 0;
+}
+
+/* A timeout that has run out already is left to the test of behaviour. */
+static void change_timeout(model_key *key)
+{
+    model_key changed = *key;
+    changed.own_timeout = any_timeout();
+    if (awaited(key) && (key->total > timeout_of(&changed) || deadline_of(key) < model.now))
+        return;
+    assert_true(lapse_monitor_set_timeout(model.monitor, key->info.id, changed.own_timeout));
+    *key = changed;
+}
+
+/* Until its transitions are polled, a removed key may count against `max_keys`. */
+static bool may_remove(void)
+{
+    return model.popped == model.pushed || model.options.max_keys > model.key_count;
 }
 
 static void step_edit(void)
@@ -246,7 +328,9 @@ static void step_edit(void)
     if (below(4) == 0) {
         key->info.data = any_key();
         assert_true(lapse_monitor_set_data(model.monitor, key->info.id, key->info.data));
-    } else {
+    } else if (below(3) == 0) {
+        change_timeout(key);
+    } else if (may_remove()) {
         assert_true(lapse_monitor_remove(model.monitor, key->info.id));
         assert_false(lapse_monitor_set_data(model.monitor, key->info.id, key));
         drop_key(key);
@@ -257,12 +341,13 @@ static void step_edit(void)
 static void check_transition(const lapse_transition *got, lapse_tick *floor)
 {
     model_key *key = key_named(got->key, got->size);
-    model_transition want = {key, key->generation, LAPSE_WENT_DOWN, key->info.deadline,
+    model_transition want = {key, key->generation, LAPSE_WENT_DOWN, deadline_of(key),
                              key->info.last_beat};
     if (model.popped < model.pushed) {
         want = model.backlog[model.popped++ % BACKLOG];
     } else {
-        assert_true(key->present && want.when < model.now && want.when >= *floor);
+        assert_true(key->present && want.when < model.now &&
+                    (want.when >= *floor || model.ever_unclear));
         *floor = want.when;
         if (awaited(key)) {
             model.counters.downs++;
@@ -286,8 +371,8 @@ static lapse_tick first_due(void)
 {
     lapse_tick first = model.popped < model.pushed ? 0 : LAPSE_NEVER;
     for (const model_key *key = model.keys; key < model.keys + model.key_count; key++) {
-        if (key->present && key->info.deadline < first)
-            first = key->info.deadline + 1;
+        if (deadline_of(key) < first)
+            first = deadline_of(key) + 1;
     }
     return first;
 }
@@ -305,7 +390,8 @@ static void step_poll(void)
 
     lapse_tick due = first_due(), next = lapse_monitor_next(model.monitor);
     assert_true(!caught_up || (due > model.now && next > model.now));
-    assert_in_range(next, model.now, due > model.now ? due : model.now);
+    if (model.hearing != LAPSE_TIME_DEAF || due <= model.now)
+        assert_in_range(next, model.now, due > model.now ? due : model.now);
 
     step_edit();
     step_beat();
@@ -323,6 +409,10 @@ static void check_everything(void)
         with_status[info.status]++;
     }
     assert_int_equal(met, model.present);
+    met = 0;
+    for (lapse_key_id cursor = 0; lapse_monitor_each_down(model.monitor, &cursor, &info); met++)
+        assert_int_equal(info.status, LAPSE_KEY_DOWN);
+    assert_int_equal(met, with_status[LAPSE_KEY_DOWN]);
 
     const lapse_monitor_counters *counters = lapse_monitor_count(model.monitor);
     assert_int_equal(counters->expected, with_status[LAPSE_KEY_EXPECTED]);
@@ -347,7 +437,9 @@ static void begin_run(unsigned run)
         .timeout = timeout,
         .forget_after = below(2) * (1 + below(timeout)),
         .stall = below(2) * (2 + below(timeout)),
-        .max_keys = below(3) ? model.key_count : model.key_count * 2 / 3,
+        .max_keys = below(2)   ? LAPSE_MAX_KEYS
+                    : below(2) ? model.key_count
+                               : model.key_count * 2 / 3,
         .forgive_late = below(4) == 0,
     };
     model.monitor = lapse_monitor_new(&model.options, model.now);
@@ -368,7 +460,9 @@ static void random_calls_agree_with_the_model(void **state)
         begin_run(run);
         for (unsigned step = 1; step <= STEPS; step++) {
             uint64_t choice = below(100);
-            if (choice < 40)
+            if (run % 4 && below(model.key_count < 10 ? 20 : 600) == 0)
+                step_hearing();
+            else if (choice < 40)
                 step_beat();
             else if (choice < 50)
                 step_many(choice == 40);

@@ -41,6 +41,25 @@ static void the_end_of_input_prints_the_last_up_and_declares_nobody_down(void **
     expect_quiet_end(&watcher);
 }
 
+static void the_fragment_that_a_dying_source_leaves_is_no_key(void **state)
+{
+    (void)state;
+    static const char *const runs[][3] = {
+        {"--json", "pump-17\npum", "line 2: the input ends in the middle of it, at 'pum'"},
+        {"--key=2", "1,pump-17\n2,pum", "line 2: the input ends in the middle of it, at 'pum'"},
+        {"--key=1", "pump-17,1\npump-18,", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        const char *const *command = WATCH("--timeout", "1h", "--state", "fragment", runs[i][0]);
+        process_result result = process_run(command, runs[i][1]);
+        assert_contains(result.errors, runs[i][2]);
+        process_result_free(&result);
+        process watcher = process_start(command, NULL);
+        assert_contains(catch_up(&watcher), *runs[i][2] ? "0 of 1" : "0 of 2");
+        expect_quiet_end(&watcher);
+    }
+}
+
 static void line_endings_marks_and_split_writes_do_not_change_a_key(void **state)
 {
     (void)state;
@@ -160,14 +179,6 @@ static void an_endless_line_is_refused_at_once_in_fixed_memory(void **state)
     expect_quiet_end(&watcher);
 }
 
-static size_t count_lines(const char *text)
-{
-    size_t count = 0;
-    for (; *text; text++)
-        count += *text == '\n';
-    return count;
-}
-
 static void keys_past_the_limit_or_the_memory_are_refused_in_a_few_lines(void **state)
 {
     (void)state;
@@ -177,7 +188,7 @@ static void keys_past_the_limit_or_the_memory_are_refused_in_a_few_lines(void **
     process_result result = process_finish(&watcher, NULL, 0);
     assert_contains(result.errors, "the limit of 1000 keys (--max-keys) is reached");
     assert_contains(result.errors, "beats refused: 999000\n");
-    assert_in_range(count_lines(result.errors), 11, 30);
+    assert_in_range(count_of(result.errors, "\n"), 11, 30);
     assert_int_equal(result.status, 0);
     process_result_free(&result);
 
@@ -246,6 +257,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_key_goes_down_while_the_input_is_quiet_and_comes_back),
         cmocka_unit_test(the_end_of_input_prints_the_last_up_and_declares_nobody_down),
+        cmocka_unit_test(the_fragment_that_a_dying_source_leaves_is_no_key),
         cmocka_unit_test(line_endings_marks_and_split_writes_do_not_change_a_key),
         cmocka_unit_test(the_key_option_picks_a_column_a_heading_or_a_member),
         cmocka_unit_test(expected_keys_that_never_beat_go_down),

@@ -33,15 +33,7 @@ static void beats_that_wait_unread_when_a_deadline_passes_are_read_first(void **
     process watcher =
         process_start(WATCH("--timeout", "1h", "--grace", "490ms", "--expect", "expected"), NULL);
     send_text(&watcher, "first\n");
-    catch_up(&watcher);
-    pause_watcher(&watcher);
-    int printed;
-    ioctl(watcher.output, FIONREAD, &printed);
-    if (printed) {
-        kill(watcher.pid, SIGKILL);
-        expect_end(&watcher, 128 + SIGKILL);
-        skip(); /* the machine took the whole grace to get here */
-    }
+    pause_before_any_verdict(&watcher);
     send_numbers(&watcher, 10000);
     send_text(&watcher, "waiting\n");
     sleep_ms(600);

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -42,27 +43,105 @@ static void keys_keep_their_status_across_restarts(void **state)
     expect_quiet_end(&watcher);
     run_with_state("kept", "alive\n");
 
-    watcher = process_start(WATCH("--timeout", "1h", "--grace", "20ms", "--state", "kept"), NULL);
+    watcher = process_start(WATCH("--timeout", "20ms", "--state", "kept"), NULL);
     assert_true(expect_line(&watcher, "down", "alive").last_beat > down.last_beat);
     assert_true(process_write(&watcher, "d\0wn\n", 5));
     assert_int_equal(expect_line(&watcher, "up", "d\\x00wn").last_beat, down.last_beat);
     expect_quiet_end(&watcher);
 }
 
-/* These bytes are what users have on disk: every later release must read them. */
+/* These bytes are what users have on disk: every later release must read them. 63ab6e9 wrote them.
+ */
 static const char version_1[] = "lapse watch state 1\n"
-                                "d\x00\x00\x2a\x36\xfe\x9c\x97\x17\x03\x00old"
-                                "a\x00\x00\x2a\x36\xfe\x9c\x97\x17\x04\x00live"
-                                ".\xd2\xa9\xbd\x05\x02\xff\xed\x77";
+                                "d\x00\x00\x00\x00\x00\x00\x00\x80\x06\x00"
+                                "absent"
+                                "d\xb0\xc1\x75\xee\x31\x92\xf7\x18\x03\x00"
+                                "old"
+                                "a\xd0\xc1\x4b\x0c\x32\x92\xf7\x18\x04\x00"
+                                "live"
+                                ".\xde\xa8\xaa\xb3\x12\x4f\xe0\xb9";
 
-static void time_between_two_runs_is_not_silence(void **state)
+/* "tired" has been silent for 59m59.9s. "twice" went down while the file was being written. */
+static const char version_2[] = "lapse watch state 2\n"
+                                "\x00\x00\x2a\x36\xfe\x9c\x97\x17"
+                                "a\x00\x00\x2a\x36\xfe\x9c\x97\x17\x00\x00\x00\x00\x00\x00\x00\x00"
+                                "\x00\x00\x00\x00\x00\x00\x00\x00\x05\x00"
+                                "twice"
+                                "A\x00\x00\x2a\x36\xfe\x9c\x97\x17\x00\xbf\xc2\x2a\x46\x03\x00\x00"
+                                "\x00\x00\x00\x00\x00\x00\x00\x00\x05\x00"
+                                "tired"
+                                "d\x00\x00\x2a\x36\xfe\x9c\x97\x17\x00\x00\x00\x00\x00\x00\x00\x00"
+                                "\x00\x00\x00\x00\x00\x00\x00\x00\x05\x00"
+                                "twice"
+                                ".\xf3\x7e\x63\x52\x98\x29\x4b\x19";
+
+static void version_1_opens_whole_and_the_time_since_is_not_silence(void **state)
 {
     (void)state;
     write_file("old", version_1, sizeof version_1 - 1);
-    process watcher = process_start(WATCH("--timeout", "1h", "--state", "old"), NULL);
-    catch_up(&watcher);
-    assert_int_equal(expect_line(&watcher, "silent", "old").last_beat, 1700000000000000);
+    for (int run = 0; run < 2; run++) {
+        process watcher = process_start(WATCH("--timeout", "1h", "--state", "old"), NULL);
+        assert_string_equal(catch_up(&watcher), "lapse: keys down: 2 of 3");
+        assert_int_equal(expect_line(&watcher, "silent", "absent").last_beat, -1);
+        assert_int_equal(expect_line(&watcher, "silent", "old").last_beat, 1799067319309550);
+        expect_quiet_end(&watcher);
+    }
+}
+
+static void version_2_carries_each_silence_on(void **state)
+{
+    (void)state;
+    write_file("new", version_2, sizeof version_2 - 1);
+    process watcher = process_start(WATCH("--timeout", "30m", "--state", "new"), NULL);
+    await_message(&watcher, "deaf for ");
+    assert_int_equal(expect_line(&watcher, "down", "tired").time, 1700001800000000);
+    assert_string_equal(catch_up(&watcher), "lapse: keys down: 2 of 2");
+    expect_end(&watcher, 0);
+}
+
+static void restarts_cannot_hide_a_dead_key(void **state)
+{
+    (void)state;
+    static const int endings[] = {SIGTERM, SIGKILL};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        unlink("brief");
+        run_with_state("brief", "dead\n");
+        bool found = false;
+        for (int run = 0; !found; run++) {
+            assert_true(run < 40);
+            process watcher = process_start(
+                WATCH("--timeout", "400ms", "--grace", "500ms", "--state", "brief"), NULL);
+            catch_up(&watcher);
+            sleep_ms(250);
+            kill(watcher.pid, endings[i]);
+            process_result result = process_finish(&watcher, NULL, 0);
+            found = strstr(result.output, "\tdown\tdead\t");
+            process_result_free(&result);
+        }
+    }
+}
+
+static void a_short_grace_does_not_cut_the_timeout_of_a_restored_key(void **state)
+{
+    (void)state;
+    run_with_state("graced", "alive\n");
+    write_text("expected", "alive\nwitness\n");
+    process watcher = process_start(
+        WATCH("--timeout", "1h", "--grace", "20ms", "--expect", "expected", "--state", "graced"),
+        NULL);
+    expect_line(&watcher, "down", "witness");
     expect_quiet_end(&watcher);
+}
+
+static void a_file_with_more_keys_than_the_limit_opens_whole(void **state)
+{
+    (void)state;
+    write_file("three", version_1, sizeof version_1 - 1);
+    process watcher =
+        process_start(WATCH("--timeout", "1h", "--state", "three", "--max-keys", "1"), NULL);
+    await_message(&watcher, "holds 3 keys, so that is the limit");
+    assert_contains(catch_up(&watcher), " of 3");
+    expect_end(&watcher, 0);
 }
 
 static void expect_refused_and_kept(const char *bytes, size_t size, const char *part)
@@ -84,8 +163,9 @@ static void a_damaged_file_is_an_error_and_is_not_overwritten(void **state)
     for (size_t at = 0; at < size; at++) {
         char bytes[sizeof version_1];
         memcpy(bytes, version_1, size);
-        bytes[at] ^= 3;
-        expect_refused_and_kept(bytes, size, at - version < 2 ? "not version 1" : "it is damaged");
+        bytes[at] ^= 5;
+        expect_refused_and_kept(bytes, size,
+                                at - version < 2 ? "not version 1 or 2" : "it is damaged");
     }
 }
 
@@ -94,8 +174,6 @@ static void a_place_that_cannot_hold_the_state_is_refused_at_the_start(void **st
     (void)state;
     expect_refusal(WATCH("--timeout", "1h", "--state", "missing/file"), 1, "No such file");
     expect_refusal(WATCH("--timeout", "1h", "--state", "."), 1, "not a regular file");
-    write_file("two", version_1, sizeof version_1 - 1);
-    expect_refusal(WATCH("--timeout", "1h", "--state", "two", "--max-keys", "1"), 1, "--max-keys");
 
     process first = process_start(WATCH("--timeout", "1h", "--state", "busy"), NULL);
     catch_up(&first);
@@ -103,16 +181,67 @@ static void a_place_that_cannot_hold_the_state_is_refused_at_the_start(void **st
     expect_quiet_end(&first);
 }
 
-static void a_save_keeps_a_link_and_the_permissions(void **state)
+static void a_save_keeps_a_link_the_owner_and_the_permissions(void **state)
 {
     (void)state;
     struct stat status;
     write_file("private", "", 0);
     assert_true(chmod("private", 0600) == 0 && symlink("private", "link") == 0);
+    uid_t owner = chown("private", 12345, 12345) == 0 ? 12345 : geteuid();
     run_with_state("link", "a\n");
     assert_true(lstat("link", &status) == 0 && S_ISLNK(status.st_mode));
     assert_true(stat("private", &status) == 0 && status.st_size > 0);
     assert_int_equal(status.st_mode & 0777, 0600);
+    assert_int_equal(status.st_uid, owner);
+    assert_true(stat("private.lock", &status) == 0 && status.st_uid == owner);
+}
+
+static void a_link_to_a_missing_file_is_followed(void **state)
+{
+    (void)state;
+    struct stat status;
+    assert_true(mkdir("folder", 0700) == 0 && symlink("../target", "folder/link") == 0);
+    process first = process_start(WATCH("--timeout", "1h", "--state", "folder/link"), NULL);
+    catch_up(&first);
+    expect_refusal(WATCH("--timeout", "1h", "--state", "target"), 1, "another watcher is using it");
+    expect_quiet_end(&first);
+    assert_true(lstat("folder/link", &status) == 0 && S_ISLNK(status.st_mode));
+    assert_int_equal(access("target", F_OK), 0);
+}
+
+static void a_limit_on_file_size_fails_the_save_and_not_the_watcher(void **state)
+{
+    (void)state;
+    process watcher = process_start(WATCH("--timeout", "1h", "--state", "limited"), NULL);
+    assert_int_equal(prlimit(watcher.pid, RLIMIT_FSIZE, &(struct rlimit){100, 100}, NULL), 0);
+    send_numbers(&watcher, 100);
+    await_message(&watcher, "cannot save state file limited: File too large");
+    expect_end(&watcher, 1);
+}
+
+/* Were the pause to count as saving time, the next save would come after nine times as long. */
+static void a_pause_during_a_save_does_not_put_off_the_next(void **state)
+{
+    (void)state;
+    process watcher = process_start(WATCH("--timeout", "1h", "--state", "paused"), NULL);
+    send_numbers(&watcher, 100000);
+    for (unsigned key = 100000;; key++) {
+        assert_true(dprintf(watcher.input, "%u\n", key) > 0);
+        sleep_ms(1);
+        pause_watcher(&watcher);
+        if (access("paused.tmp", F_OK) == 0)
+            break;
+        kill(watcher.pid, SIGCONT);
+    }
+    sleep_ms(3000);
+    unlink("paused");
+    int64_t resumed = wall_microseconds();
+    kill(watcher.pid, SIGCONT);
+    await_file("paused");
+    unlink("paused");
+    await_file("paused");
+    assert_true(wall_microseconds() < resumed + 20000000);
+    expect_quiet_end(&watcher);
 }
 
 static void a_failed_save_is_reported_and_the_watch_goes_on(void **state)
@@ -180,10 +309,17 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keys_keep_their_status_across_restarts),
-        cmocka_unit_test(time_between_two_runs_is_not_silence),
+        cmocka_unit_test(version_1_opens_whole_and_the_time_since_is_not_silence),
+        cmocka_unit_test(version_2_carries_each_silence_on),
+        cmocka_unit_test(restarts_cannot_hide_a_dead_key),
+        cmocka_unit_test(a_short_grace_does_not_cut_the_timeout_of_a_restored_key),
+        cmocka_unit_test(a_file_with_more_keys_than_the_limit_opens_whole),
         cmocka_unit_test(a_damaged_file_is_an_error_and_is_not_overwritten),
         cmocka_unit_test(a_place_that_cannot_hold_the_state_is_refused_at_the_start),
-        cmocka_unit_test(a_save_keeps_a_link_and_the_permissions),
+        cmocka_unit_test(a_save_keeps_a_link_the_owner_and_the_permissions),
+        cmocka_unit_test(a_link_to_a_missing_file_is_followed),
+        cmocka_unit_test(a_limit_on_file_size_fails_the_save_and_not_the_watcher),
+        cmocka_unit_test(a_pause_during_a_save_does_not_put_off_the_next),
         cmocka_unit_test(a_failed_save_is_reported_and_the_watch_goes_on),
         cmocka_unit_test(a_change_is_saved_without_waiting_for_the_end),
         cmocka_unit_test(a_kill_while_the_state_is_written_leaves_a_whole_file),

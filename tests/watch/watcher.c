@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "watcher.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -65,6 +67,20 @@ line expect_line(const process *watcher, const char *event, const char *key)
     return result;
 }
 
+void skip_lines(const process *watcher, size_t count)
+{
+    while (count > 0) {
+        /* No line is shorter than 25 bytes, so this reads none that comes after them. */
+        char bytes[65536];
+        size_t room = count > 2000 ? sizeof bytes / 2 : 25 * (count - 1) + 1;
+        assert_int_equal(poll(&(struct pollfd){watcher->output, POLLIN, 0}, 1, PATIENCE_MS), 1);
+        ssize_t size = read(watcher->output, bytes, room);
+        assert_true(size > 0);
+        while (size-- > 0)
+            count -= bytes[size] == '\n';
+    }
+}
+
 const char *await_message(const process *watcher, const char *part)
 {
     static char text[1024];
@@ -107,6 +123,19 @@ void pause_watcher(const process *watcher)
     assert_true(WIFSTOPPED(status));
 }
 
+void pause_before_any_verdict(process *watcher)
+{
+    catch_up(watcher);
+    pause_watcher(watcher);
+    int printed;
+    ioctl(watcher->output, FIONREAD, &printed);
+    if (printed) {
+        kill(watcher->pid, SIGKILL);
+        expect_end(watcher, 128 + SIGKILL);
+        skip();
+    }
+}
+
 void expect_end(process *watcher, int status)
 {
     process_result result = process_finish(watcher, NULL, 0);
@@ -137,6 +166,21 @@ void assert_contains(const char *text, const char *part)
         fail_msg("\"%s\" is not in: %s", part, text);
 }
 
+size_t count_of(const char *text, const char *part)
+{
+    size_t count = 0, size = strlen(part);
+    for (; *text; text++)
+        count += *text == *part && strncmp(text, part, size) == 0;
+    return count;
+}
+
+int64_t wall_microseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
 void sleep_ms(unsigned milliseconds)
 {
     usleep(1000 * milliseconds);
@@ -148,6 +192,11 @@ void write_file(const char *path, const void *bytes, size_t size)
     assert_non_null(file);
     assert_int_equal(fwrite(bytes, 1, size, file), size);
     assert_int_equal(fclose(file), 0);
+}
+
+void write_text(const char *path, const char *text)
+{
+    write_file(path, text, strlen(text));
 }
 
 static char folder[] = "/tmp/lapse-watch-XXXXXX";

@@ -30,6 +30,8 @@ void end_input(process *watcher);
 line next_line(const process *watcher);
 line expect_line(const process *watcher, const char *event, const char *key);
 
+void skip_lines(const process *watcher, size_t count);
+
 /* Reads standard error up to a line that holds `part`, which it returns until the next call. */
 const char *await_message(const process *watcher, const char *part);
 
@@ -38,6 +40,9 @@ const char *catch_up(const process *watcher);
 
 /* Returns once it has stopped. */
 void pause_watcher(const process *watcher);
+
+/* As pause_watcher, but skips the test if the machine was so slow that a line is already out. */
+void pause_before_any_verdict(process *watcher);
 
 /* Closes its input, and checks how it ends. */
 void expect_end(process *watcher, int status);
@@ -49,8 +54,11 @@ void expect_quiet_end(process *watcher);
 void expect_refusal(const char *const *arguments, int status, const char *part);
 
 void assert_contains(const char *text, const char *part);
+size_t count_of(const char *text, const char *part);
+int64_t wall_microseconds(void);
 void sleep_ms(unsigned milliseconds);
 void write_file(const char *path, const void *bytes, size_t size);
+void write_text(const char *path, const char *text);
 
 /* For a group of tests: makes a temporary folder the current one, and removes it. */
 int enter_folder(void **state);

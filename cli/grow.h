@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Arrays that grow by an eighth, so that little is spare. realloc remaps a large one: no copy. */
-#ifndef REPLAY_GROW_H
-#define REPLAY_GROW_H
+#ifndef CLI_GROW_H
+#define CLI_GROW_H
 
 #include <stdint.h>
 #include <stdlib.h>

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: MIT */
+#include "requests.h"
+
+#include "metrics.h"
+#include "stream.h"
+
+static char *put_status(char *out, const key_report *key)
+{
+    out = put_json_key(stpcpy(out, "{\"key\":\""), key->key);
+    out = stpcpy(stpcpy(out, "\",\"status\":\""), status_names[key->status]);
+    out = put_json_time(stpcpy(out, "\",\"last\":"), key->last_beat);
+    return stpcpy(put_json_time(stpcpy(out, ",\"deadline\":"), key->deadline), "}\n");
+}
+
+typedef struct {
+    inquiry asked;
+    char line[KEY_LINE_MAX(LAPSE_MAX_KEY_SIZE)]; /* empty if there is no such key */
+} lookup;
+
+static void take_status(inquiry *asked, const key_report *key)
+{
+    put_status(lapse_container_of(asked, lookup, asked)->line, key);
+}
+
+static http_reply wrong_method(const char *allowed)
+{
+    return with_header(reply_text(MHD_HTTP_METHOD_NOT_ALLOWED, "the method is not allowed here\n"),
+                       MHD_HTTP_HEADER_ALLOW, allowed);
+}
+
+static bool is_get(const char *method)
+{
+    return strcmp(method, MHD_HTTP_METHOD_GET) == 0 || strcmp(method, MHD_HTTP_METHOD_HEAD) == 0;
+}
+
+static http_reply take_beat(http_service *self, text key)
+{
+    int result = intake_key(self->beats, key);
+    if (result >= 0)
+        return reply_text(MHD_HTTP_NO_CONTENT, "");
+    return reply_text(MHD_HTTP_INSUFFICIENT_STORAGE,
+                      result == LAPSE_EFULL ? "the limit of keys (--max-keys) is reached\n"
+                                            : "out of memory\n");
+}
+
+static http_reply answer_for_key(http_service *self, const char *method, text encoded)
+{
+    char decoded[3 * LAPSE_MAX_KEY_SIZE + 1];
+    text key = {decoded, encoded.size};
+    if (encoded.size < sizeof decoded) {
+        *(char *)mempcpy(decoded, encoded.data, encoded.size) = '\0';
+        key.size = MHD_http_unescape(decoded);
+    }
+    if (key.size > LAPSE_MAX_KEY_SIZE)
+        return reply_text(MHD_HTTP_URI_TOO_LONG, "the key is over the limit of 4096 bytes\n");
+    if (key.size == 0)
+        return reply_text(MHD_HTTP_BAD_REQUEST, "the key is missing after /keys/\n");
+    if (strcmp(method, MHD_HTTP_METHOD_POST) == 0)
+        return take_beat(self, key);
+    if (!is_get(method) && strcmp(method, MHD_HTTP_METHOD_DELETE) != 0)
+        return wrong_method("POST, GET, HEAD, DELETE");
+
+    verdicts *judge = self->beats->judge;
+    lookup found;
+    found.asked = (inquiry){.key = key, .tell = take_status};
+    found.line[0] = '\0';
+    judge->ask(judge, &found.asked);
+    if (!found.line[0])
+        return reply_text(MHD_HTTP_NOT_FOUND, "there is no such key\n");
+    if (is_get(method))
+        return reply_typed(MHD_HTTP_OK, "application/json", found.line);
+    judge->retire(judge, key);
+    return reply_text(MHD_HTTP_NO_CONTENT, "");
+}
+
+http_reply request_answer(http_service *self, const char *method, const char *path)
+{
+    text rest = text_of(path);
+    if (text_skip(&rest, "/keys/"))
+        return answer_for_key(self, method, rest);
+    bool wants_metrics = strcmp(path, "/metrics") == 0;
+    if (!wants_metrics && strcmp(path, "/down") != 0)
+        return reply_text(MHD_HTTP_NOT_FOUND, "the paths are /keys/KEY, /down and /metrics\n");
+    if (!is_get(method))
+        return wrong_method("GET, HEAD");
+    if (!wants_metrics)
+        return stream_reply(self, &(stream_form){"application/x-ndjson", "", put_status, SIZE_MAX});
+    char head[METRICS_HEAD_MAX];
+    metrics_write_head(head, self->beats);
+    return stream_reply(self, &(stream_form){"text/plain; version=0.0.4; charset=utf-8", head,
+                                             metrics_put_key, METRICS_MAX_KEYS});
+}

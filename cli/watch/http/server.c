@@ -1,0 +1,207 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Accepting is done here, since the library would let idle connections keep beats out. When all
+ * places are taken, the connection that has been idle longest is closed, and so is each that gets
+ * an answer; until nobody waits, time is doubtful.
+ */
+#include "server.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include "../clock.h"
+#include "calendar.h"
+#include "report.h"
+
+enum {
+    MAX_HEAD_SIZE = 32 << 10, /* a connection's memory, which holds the URL and the headers */
+    MAX_BODY_SIZE = 64 << 10, /* it is read and ignored */
+    IDLE_SECONDS = 300,
+    OTHER_DESCRIPTORS = 128
+};
+
+#define LEAST_IDLE_TO_EVICT (250 * MILLISECOND)
+#define CROWD_CHECK (10 * MILLISECOND)
+#define SERVING_TIME (2 * MILLISECOND) /* of a round, once each connection has had a turn */
+
+static void track_client(void *context, struct MHD_Connection *connection, void **slot,
+                         enum MHD_ConnectionNotificationCode event)
+{
+    http_server *self = context;
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+        ((http_client *)*slot)->socket = -1;
+        self->client_count--;
+        return;
+    }
+    while (self->clients[self->last_taken].socket >= 0)
+        self->last_taken = (self->last_taken + 1) % HTTP_MAX_CONNECTIONS;
+    self->clients[self->last_taken] = (http_client){
+        .socket =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+        .active = clock_now()};
+    *slot = &self->clients[self->last_taken];
+    self->client_count++;
+}
+
+/* A key may hold a NUL, so it is decoded later, where its size can be kept. */
+static size_t leave_escaped(void *context, struct MHD_Connection *connection, char *string)
+{
+    (void)context, (void)connection;
+    return strlen(string);
+}
+
+static http_reply check_head(const http_server *self, struct MHD_Connection *connection)
+{
+    http_reply refusal = access_check(&self->access, connection);
+    const char *length = request_header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    if (!refusal.status && length && strtoull(length, NULL, 10) > MAX_BODY_SIZE)
+        return reply_text(MHD_HTTP_CONTENT_TOO_LARGE, "the body is over the limit of 64 KiB\n");
+    return refusal;
+}
+
+/* The library calls this for a request's head, for each part of its body, and then once more. */
+static enum MHD_Result serve(void *context, struct MHD_Connection *connection, const char *path,
+                             const char *method, const char *version, const char *body,
+                             size_t *body_size, void **request)
+{
+    (void)version, (void)body;
+    http_server *self = context;
+    http_client *client = *request;
+    http_reply reply;
+    if (!client) {
+        *request = client =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+        client->body_size = 0;
+        if (!(reply = check_head(self, connection)).status)
+            return MHD_YES;
+    } else if (*body_size) {
+        client->body_size += *body_size;
+        *body_size = 0;
+        return client->body_size <= MAX_BODY_SIZE ? MHD_YES : MHD_NO;
+    } else {
+        reply = request_answer(&self->service, method, path);
+        client->active = self->service.beats->now;
+        int behind = 0;
+        self->queued |=
+            !self->queued && ioctl(client->socket, FIONREAD, &behind) == 0 && behind > 0;
+    }
+    if (!reply.response)
+        return MHD_NO;
+    if (self->crowded)
+        MHD_add_response_header(reply.response, MHD_HTTP_HEADER_CONNECTION, "close");
+    enum MHD_Result queued = MHD_queue_response(connection, reply.status, reply.response);
+    MHD_destroy_response(reply.response);
+    return queued;
+}
+
+static void allow_descriptors(rlim_t wanted)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < wanted) {
+        limit.rlim_cur = wanted < limit.rlim_max ? wanted : limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+int http_open(http_server *self, const listen_address *address, intake *beats)
+{
+    const char *token = getenv("LAPSE_HTTP_TOKEN");
+    self->access.token = token && *token ? token : NULL;
+    int status = listener_open(&self->place, address, SOCK_STREAM,
+                               self->access.token ? NULL : "--http needs LAPSE_HTTP_TOKEN there");
+    if (status != STATUS_DONE)
+        return status;
+    self->access.loopback = self->place.loopback;
+    self->service.beats = beats;
+    for (size_t i = 0; i < HTTP_MAX_CONNECTIONS; i++)
+        self->clients[i].socket = -1;
+    allow_descriptors(HTTP_MAX_CONNECTIONS + OTHER_DESCRIPTORS);
+    self->daemon = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, serve, self,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)HTTP_MAX_CONNECTIONS,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)MAX_HEAD_SIZE, MHD_OPTION_CONNECTION_TIMEOUT,
+        (unsigned)IDLE_SECONDS, MHD_OPTION_NOTIFY_CONNECTION, track_client, self,
+        MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL, MHD_OPTION_END);
+    return self->daemon ? STATUS_DONE : report_failure("cannot serve HTTP: %s", strerror(errno));
+}
+
+/* In milliseconds; the library counts data that it has read and not yet served as 0. */
+static bool library_timeout(http_server *self, MHD_UNSIGNED_LONG_LONG *timeout)
+{
+    return MHD_get_timeout(self->daemon, timeout) == MHD_YES;
+}
+
+lapse_tick http_next(http_server *self, struct pollfd **waits)
+{
+    int events = MHD_get_daemon_info(self->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    *(*waits)++ = (struct pollfd){events, POLLIN, 0};
+    if (!self->crowded)
+        *waits = listener_waits(&self->place, *waits);
+    MHD_UNSIGNED_LONG_LONG timeout;
+    lapse_tick now = clock_now();
+    return sooner(library_timeout(self, &timeout) ? now + timeout * MILLISECOND : LAPSE_NEVER,
+                  self->crowded ? now + CROWD_CHECK : LAPSE_NEVER);
+}
+
+/* Returns whether it left any waiting. */
+static bool accept_all(http_server *self, int listening)
+{
+    while (self->client_count < HTTP_MAX_CONNECTIONS) {
+        struct sockaddr_storage peer;
+        socklen_t size = sizeof peer;
+        int socket = accept4(listening, (void *)&peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (socket < 0)
+            return errno != EAGAIN && errno != ECONNABORTED;
+        if (MHD_add_connection(self->daemon, socket, (void *)&peer, size) != MHD_YES)
+            return true;
+    }
+    return poll(&(struct pollfd){listening, POLLIN, 0}, 1, 0) > 0;
+}
+
+/* Frees an eighth of the places at most, of those that have been idle longest. */
+static void evict_idle(http_server *self, lapse_tick now)
+{
+    for (size_t left = HTTP_MAX_CONNECTIONS / 8; left > 0; left--) {
+        http_client *idlest = NULL;
+        for (http_client *at = self->clients; at < self->clients + HTTP_MAX_CONNECTIONS; at++)
+            if (at->socket >= 0 && (!idlest || at->active < idlest->active))
+                idlest = at;
+        if (!idlest || idlest->active + LEAST_IDLE_TO_EVICT > now)
+            return;
+        shutdown(idlest->socket, SHUT_RDWR); /* the library sees that, and closes it */
+        idlest->active = now;
+    }
+}
+
+void http_work(http_server *self)
+{
+    intake *beats = self->service.beats;
+    self->crowded = false;
+    for (size_t i = 0; i < self->place.count; i++)
+        self->crowded |= accept_all(self, self->place.sockets[i]);
+
+    lapse_tick end = clock_now() + SERVING_TIME;
+    MHD_UNSIGNED_LONG_LONG timeout;
+    bool more;
+    do {
+        MHD_run(self->daemon);
+        more = library_timeout(self, &timeout) && timeout == 0;
+    } while (more && clock_now() < end);
+
+    if ((self->queued &= more))
+        beats->doubt = "pipelined HTTP requests wait";
+    if (self->crowded) {
+        beats->doubt = "HTTP clients wait for a connection";
+        evict_idle(self, clock_now());
+    }
+}
+
+void http_close(http_server *self)
+{
+    if (self->daemon)
+        MHD_stop_daemon(self->daemon);
+    listener_close(&self->place);
+}
