@@ -23,7 +23,7 @@ enum {
 };
 
 /* The first round after an overflow has the time for a buffer that a pause has filled. */
-#define FIRST_EFFORT (60 * MILLISECOND)
+#define FIRST_EFFORT (40 * MILLISECOND)
 #define FLOOD_EFFORT (10 * MILLISECOND)
 #define FLOOD_MEMORY (100 * MILLISECOND)
 
@@ -51,11 +51,11 @@ typedef struct {
 } haul;
 
 /* Returns 1 if more may be waiting, 0 if none is, or -1 with errno. */
-static int receive_batch(udp_input *input, int socket, intake *beats, haul *total)
+static int receive_batch(udp_input *input, int socket, intake *beats, bool discard, haul *total)
 {
     struct iovec places[UDP_BATCH];
     struct mmsghdr messages[UDP_BATCH];
-    bool discard = beats->now < input->flooded_until && effort(beats) > input->give_up;
+
     unsigned asked = discard ? UDP_BATCH : input->batch, bytes = 0;
     for (size_t i = 0; i < asked; i++) {
         places[i] = (struct iovec){input->datagrams[i], discard ? 0 : sizeof input->datagrams[i]};
@@ -123,11 +123,9 @@ static bool read_socket(udp_input *input, size_t number, intake *beats)
 {
     int socket = input->place.sockets[number];
     haul read = {0};
-    int more = receive_batch(input, socket, beats, &read);
+    int more = receive_batch(input, socket, beats, false, &read);
     if (read.datagrams == 0)
         return more == 0;
-    if (more > 0)
-        check_for_loss(input, number, beats, (haul){0});
 
     /* No more than can be waiting now, so that a flood cannot put off the verdicts. */
     uint32_t waiting = (uint32_t)input->buffer + MAX_LINE_SIZE;
@@ -135,7 +133,11 @@ static bool read_socket(udp_input *input, size_t number, intake *beats)
         socket_figure(socket, SK_MEMINFO_RMEM_ALLOC, &waiting);
     int64_t charged = read.bytes + read.datagrams * LEAST_OVERHEAD, bound = charged + waiting;
     while (more > 0 && charged < bound) {
-        more = receive_batch(input, socket, beats, &read);
+        bool overtime = effort(beats) > input->give_up;
+        if (overtime && beats->now >= input->flooded_until)
+            check_for_loss(input, number, beats, read);
+        more = receive_batch(input, socket, beats, overtime && beats->now < input->flooded_until,
+                             &read);
         charged = read.bytes + read.datagrams * LEAST_OVERHEAD;
     }
 
