@@ -3,43 +3,64 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <limits.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "escape.h"
 
-static void begin_message(const char *format, va_list arguments)
+static bool may_wait = true;
+static size_t dropped;
+
+void report_without_waiting(void)
 {
-    fputs("lapse: ", stderr);
-    vfprintf(stderr, format, arguments);
+    may_wait = false;
+}
+
+/* In one write, which a pipe with any room takes without blocking. */
+static void write_message(const char *ending, const char *format, va_list arguments)
+{
+    char message[PIPE_BUF - 256], lost[96] = "";
+    if (!may_wait && poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) == 0) {
+        dropped++;
+        return;
+    }
+    if (dropped)
+        snprintf(lost, sizeof lost, "lapse: messages lost while standard error was full: %zu\n",
+                 dropped);
+    dropped = 0;
+    vsnprintf(message, sizeof message, format, arguments);
+    fprintf(stderr, "%slapse: %s%s\n", lost, message, ending);
 }
 
 void report(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    begin_message(format, arguments);
+    write_message("", format, arguments);
     va_end(arguments);
-    fputc('\n', stderr);
 }
 
 int report_failure(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    begin_message(format, arguments);
+    write_message("", format, arguments);
     va_end(arguments);
-    fputc('\n', stderr);
     return STATUS_FAILED;
 }
 
 int report_usage(const char *command, const char *format, ...)
 {
+    char ending[64];
+    snprintf(ending, sizeof ending, " (see lapse %s%s--help)", command ? command : "",
+             command ? " " : "");
     va_list arguments;
     va_start(arguments, format);
-    begin_message(format, arguments);
+    write_message(ending, format, arguments);
     va_end(arguments);
-    fprintf(stderr, " (see lapse %s%s--help)\n", command ? command : "", command ? " " : "");
     return STATUS_USAGE;
 }
 

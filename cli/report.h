@@ -15,6 +15,10 @@ enum {
 
 void report(const char *format, ...) PRINTF_LIKE(1);
 
+/* From now on, a message that standard error has no room for is dropped, and counted in the next.
+ */
+void report_without_waiting(void);
+
 /* Reports, and returns STATUS_FAILED. */
 int report_failure(const char *format, ...) PRINTF_LIKE(1);
 

@@ -114,6 +114,9 @@ const char *timeouts_add_line(void *context, text line)
                  QUOTED(duration), problem);
         return table->problem;
     }
+    if (strstr(pattern, " #") || strstr(pattern, "\t#"))
+        report("the # in %s is part of the pattern; a comment needs a line of its own",
+               QUOTED(pattern));
     if (!table->shortest || rule.timeout < table->shortest)
         table->shortest = rule.timeout;
     return (strpbrk(pattern, "*?[\\") ? add_wild : add_literal)(table, pattern, rule);

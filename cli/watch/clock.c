@@ -2,6 +2,7 @@
 #include "clock.h"
 
 #include <stdlib.h>
+#include <sys/timerfd.h>
 #include <time.h>
 
 #include "calendar.h"
@@ -45,11 +46,28 @@ lapse_tick clock_cpu_time(void)
     return (lapse_tick)read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
+bool clock_was_suspended(void)
+{
+    static int64_t asleep = INT64_MAX;
+    int64_t before = asleep, uptime = read_clock(CLOCK_BOOTTIME);
+    asleep = uptime - read_clock(CLOCK_MONOTONIC);
+    return asleep - SECOND / 2 > before;
+}
+
+/* After SIGSTOP the kernel resumes a timeout where it stopped, so an alarm marks the true end. */
 void clock_wait(struct pollfd *waits, size_t count, lapse_tick until)
 {
+    static int alarm = -1;
     lapse_tick now = clock_now(), delay = until > now ? until - now : 0;
-    struct timespec timeout = {(time_t)(delay / SECOND), (long)(delay % SECOND)};
-    ppoll(waits, count, until == LAPSE_NEVER ? NULL : &timeout, NULL);
+    struct itimerspec timeout = {.it_value = {(time_t)(delay / SECOND), (long)(delay % SECOND)}};
+    bool timed = until != LAPSE_NEVER;
+    if (timed && delay > 0) {
+        if (alarm < 0)
+            alarm = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC);
+        timerfd_settime(alarm, 0, &timeout, NULL);
+        waits[count++] = (struct pollfd){alarm, POLLIN, 0};
+    }
+    ppoll(waits, count, timed ? &timeout.it_value : NULL, NULL);
 }
 
 int64_t clock_to_wall(lapse_tick time)

@@ -21,7 +21,10 @@ static inline lapse_tick sooner(lapse_tick one, lapse_tick other)
     return one < other ? one : other;
 }
 
-/* Sleeps until `until`, a signal, or one of `waits` is ready. */
+/* Whether the machine has been suspended since the last call. */
+bool clock_was_suspended(void);
+
+/* Sleeps until `until`, a signal, or one of `waits` is ready. They need room for one more. */
 void clock_wait(struct pollfd *waits, size_t count, lapse_tick until);
 
 /* To and from the wall clock, as it was set at the latest clock_now. LAPSE_NEVER is NO_BEAT. */

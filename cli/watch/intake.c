@@ -31,14 +31,16 @@ void intake_pace(intake *self)
     self->paced += owed;
     self->ready_at = (self->ready_at > earliest ? self->ready_at : earliest) + owed;
     self->ready_at = sooner(self->ready_at, self->now + 2 * burst);
-    if (self->ready_at > self->now)
-        clock_wait(NULL, 0, sooner(self->ready_at, self->now + longest_sleep));
+    /* The judge hears the time at each step, or it would take the sleep for a hold-up. */
+    lapse_tick end = sooner(self->ready_at, self->now + longest_sleep);
+    for (lapse_tick now = self->now; now < end; self->judge->begin(self->judge, now = clock_now()))
+        clock_wait(&(struct pollfd){0}, 0, sooner(end, now + MILLISECOND));
 }
 
 int intake_open(intake *self, const input_options *options)
 {
     self->options = options;
-    self->last_beat = clock_now();
+    self->started = clock_to_wall(self->last_beat = clock_now());
     return live_open(&self->reader, options);
 }
 
@@ -110,7 +112,7 @@ static bool field_key(intake *self, text line, text ahead, text *key)
 /* A key that runs to the end of a line that was cut short may be the start of another key. */
 static bool is_fragment(intake *self, text key, text ahead)
 {
-    if (text_end(key) != text_end(ahead) || self->judge->knows(self->judge, key))
+    if (text_end(key) != text_end(ahead) || self->judge->is_whole_key(self->judge, key))
         return false;
     self->bad_lines.count++;
     report("line %" PRIu64 ": the input ends in the middle of it, at %s; skipped",

@@ -80,13 +80,18 @@ static void local_timeouts_changed(verdicts *calls)
     self->retimed = 0;
 }
 
-static void retime_slice(local *self)
+/* For a few milliseconds. It tells the monitor the time, so that this is never a hold-up. */
+static void retime_slice(local *self, lapse_hearing hearing)
 {
     lapse_key_info info;
-    for (size_t left = SLICE_KEYS; self->retiming && left > 0; left--)
-        if ((self->retiming = lapse_monitor_each(self->monitor, &self->retimed, &info)))
-            lapse_monitor_set_timeout(self->monitor, info.id,
-                                      timeout_for(self, info.key, info.size));
+    lapse_tick now = clock_now();
+    for (lapse_tick end = now + 5 * MILLISECOND; self->retiming && now < end;) {
+        for (size_t left = SLICE_KEYS; self->retiming && left > 0; left--)
+            if ((self->retiming = lapse_monitor_each(self->monitor, &self->retimed, &info)))
+                lapse_monitor_set_timeout(self->monitor, info.id,
+                                          timeout_for(self, info.key, info.size));
+        lapse_monitor_set_hearing(self->monitor, hearing, now = clock_now());
+    }
 }
 
 /* ---- A round ---- */
@@ -159,9 +164,10 @@ static void report_stall(local *self)
 static int local_judge(verdicts *calls, bool all_read, bool doubtful)
 {
     local *self = local_of(calls);
-    lapse_monitor_set_hearing(self->monitor, doubtful ? LAPSE_TIME_DOUBTFUL : LAPSE_TIME_CLEAR,
-                              self->now);
-    retime_slice(self);
+    lapse_hearing hearing = doubtful ? LAPSE_TIME_DOUBTFUL : LAPSE_TIME_CLEAR;
+    lapse_monitor_set_hearing(self->monitor, hearing, self->now);
+    if (self->retiming)
+        retime_slice(self, hearing);
     /* Ups come first in a poll, so one with room for nothing else declares nobody down. */
     for (uint64_t ups; (ups = self->counters->ups - self->ups_printed) > 0;)
         print_batch(self, ups < POLL_BATCH ? (size_t)ups : POLL_BATCH);
@@ -219,10 +225,16 @@ static void local_retire(verdicts *calls, text key)
     lapse_monitor_remove(self->monitor, info.id);
 }
 
-static bool local_knows(verdicts *calls, text key)
+static bool local_is_whole_key(verdicts *calls, text key)
 {
+    const lapse_monitor *monitor = local_of(calls)->monitor;
     lapse_key_info info;
-    return lapse_monitor_find(local_of(calls)->monitor, key.data, key.size, &info);
+    if (!lapse_monitor_find(monitor, key.data, key.size, &info))
+        return false;
+    for (lapse_key_id cursor = 0; lapse_monitor_each(monitor, &cursor, &info);)
+        if (info.size > key.size && memcmp(info.key, key.data, key.size) == 0)
+            return false;
+    return true;
 }
 
 static void tell(inquiry *asked, const lapse_key_info *info)
@@ -258,7 +270,7 @@ static verdict_figures local_figures(verdicts *calls)
 {
     const local *self = local_of(calls);
     verdict_figures figures = {*self->counters, self->retired, self->refused.beats.count,
-                               self->lag};
+                               self->state ? state_file_failures(self->state) : 0, self->lag};
     figures.monitor.deaf = self->between_runs;
     return figures;
 }
@@ -342,9 +354,10 @@ verdicts *local_verdicts_open(const watch_options *options, rules *files, printe
         report("out of memory");
         return NULL;
     }
-    self->calls = (verdicts){local_begin,  local_beat,    local_judge, local_next,
-                             local_expect, local_retire,  local_knows, local_timeouts_changed,
-                             local_ask,    local_figures, local_close, 0};
+    self->calls =
+        (verdicts){local_begin,  local_beat,    local_judge,        local_next,
+                   local_expect, local_retire,  local_is_whole_key, local_timeouts_changed,
+                   local_ask,    local_figures, local_close,        0};
     self->options = options;
     self->files = files;
     self->output = output;

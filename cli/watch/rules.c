@@ -9,25 +9,26 @@ static const char *draft_key(void *context, text key)
 {
     rules *self = context;
     int number = key_set_add(&self->expected_draft, key);
-    return number < 0 ? lapse_strerror(number) : NULL;
-}
-
-/* At the start, a key that the judge refuses is an error, which names its line. */
-static const char *expect_key(void *context, text key)
-{
-    rules *self = context;
-    const char *problem = self->judge->expect(self->judge, key);
-    return problem ? problem : draft_key(self, key);
+    return refusals_explain(&self->limit,
+                            number >= (int)self->limit.max_keys ? LAPSE_EFULL : number);
 }
 
 int rules_open(rules *self, const watch_options *options)
 {
+    self->limit.max_keys = options->max_keys;
     self->expect_file.lines =
-        (line_file){.path = options->expect, .take = expect_key, .context = self};
-    self->timeouts_file.lines = (line_file){
+        (line_file){.path = options->expect, .take = draft_key, .context = self};
+    line_file *lines = &self->timeouts_file.lines;
+    *lines = (line_file){
         .path = options->timeouts, .take = timeouts_add_line, .context = &self->timeouts};
-    int status = options->timeouts ? changing_file_open(&self->timeouts_file) : STATUS_DONE;
-    self->timeouts_file.lines.context = &self->timeouts_draft;
+    if (!options->timeouts)
+        return STATUS_DONE;
+    int status = changing_file_open(&self->timeouts_file);
+    lines->context = &self->timeouts_draft;
+    if (!status && !lines->taken && options->state)
+        return report_failure("%s is empty, which could accuse the keys of --state; if you mean "
+                              "that, give it a line that starts with #",
+                              lines->path);
     return status;
 }
 
@@ -42,48 +43,49 @@ static void adopt_draft_keys(rules *self)
     self->formerly_expected = self->expected;
     self->expected = self->expected_draft;
     self->expected_draft = NULL;
-    self->comparing = true;
-    self->compared = 0;
+    self->step = RETIRING;
+    self->position = 0;
 }
 
-/* Takes the next key of each list. Returns whether either had one. */
-static bool compare_next(rules *self, lapse_tick now)
+/* Retiring comes first, since it makes room. At the start, the judge may lack any key. */
+static void compare_slice(rules *self, bool starting)
 {
-    text before, after;
-    bool had = key_set_get(self->formerly_expected, self->compared, &before);
-    bool has = key_set_get(self->expected, self->compared++, &after);
-    if (had && key_set_find(self->expected, before) < 0)
-        self->judge->retire(self->judge, before);
-    if (has && key_set_find(self->formerly_expected, after) < 0) {
-        const char *problem = self->judge->expect(self->judge, after);
-        if (problem && complaint_due(&self->refused, now))
-            report("cannot expect %s: %s", quote(after).string, problem);
+    for (size_t left = SLICE_KEYS; self->step != SETTLED && left > 0; left--) {
+        text key;
+        const char *problem;
+        if (!key_set_get(self->step == RETIRING ? self->formerly_expected : self->expected,
+                         self->position++, &key)) {
+            self->step = self->step == RETIRING ? EXPECTING : SETTLED;
+            self->position = 0;
+        } else if (self->step == RETIRING) {
+            if (key_set_find(self->expected, key) < 0)
+                self->judge->retire(self->judge, key);
+        } else if ((starting || key_set_find(self->formerly_expected, key) < 0) &&
+                   (problem = self->judge->expect(self->judge, key)) &&
+                   complaint_due(&self->limit.beats, clock_now())) {
+            report("cannot expect %s: %s", quote(key).string, problem);
+        }
     }
-    return had || has;
-}
-
-static void compare_slice(rules *self, lapse_tick now)
-{
-    for (size_t left = SLICE_KEYS; self->comparing && left > 0; left--)
-        self->comparing = compare_next(self, now);
-    if (!self->comparing)
+    if (self->step == SETTLED)
         key_set_clear(&self->formerly_expected);
 }
 
 int rules_start(rules *self, verdicts *judge)
 {
     self->judge = judge;
-    if (!self->expect_file.lines.path)
+    const line_file *lines = &self->expect_file.lines;
+    if (!lines->path)
         return STATUS_DONE;
     if (changing_file_open(&self->expect_file) != 0)
         return STATUS_FAILED;
-    self->expect_file.lines.take = draft_key;
     self->expect_file.followed &= judge->retire != NULL;
-    adopt_draft_keys(self);
-    self->comparing = self->formerly_expected != NULL;
-    while (self->comparing)
-        compare_slice(self, clock_now());
-    return STATUS_DONE;
+    if (lines->taken)
+        adopt_draft_keys(self);
+    else if (self->expected)
+        report("%s is empty, so its old content stays in force", lines->path);
+    while (self->step != SETTLED)
+        compare_slice(self, true);
+    return self->limit.beats.count ? STATUS_FAILED : STATUS_DONE;
 }
 
 bool rules_expect(const rules *self, text key)
@@ -104,8 +106,8 @@ void rules_work(rules *self, lapse_tick now)
     if (news != FILE_NO_NEWS)
         timeouts_clear(&self->timeouts_draft);
 
-    if (self->comparing)
-        compare_slice(self, now);
+    if (self->step != SETTLED)
+        compare_slice(self, false);
     else if ((news = changing_file_work(&self->expect_file, now)) == FILE_REPLACED)
         adopt_draft_keys(self);
     else if (news == FILE_DISCARDED)
@@ -114,9 +116,9 @@ void rules_work(rules *self, lapse_tick now)
 
 lapse_tick rules_next(const rules *self)
 {
-    return self->comparing ? 0
-                           : sooner(changing_file_next(&self->timeouts_file),
-                                    changing_file_next(&self->expect_file));
+    return self->step != SETTLED ? 0
+                                 : sooner(changing_file_next(&self->timeouts_file),
+                                          changing_file_next(&self->expect_file));
 }
 
 void rules_close(rules *self)

@@ -4,7 +4,7 @@
 #define CLI_WATCH_RULES_H
 
 #include "changing_file.h"
-#include "complaint.h"
+#include "refusals.h"
 #include "timeouts.h"
 #include "verdicts.h"
 
@@ -17,9 +17,9 @@ struct rules {
 
     /* After an edit, the keys of the new list and of the one before it are compared, in slices. */
     key_set *formerly_expected;
-    bool comparing;
-    size_t compared;
-    complaint refused;
+    enum { SETTLED, RETIRING, EXPECTING } step;
+    size_t position;
+    refusals limit;
 };
 
 /* Reads --timeouts, which a judge needs as it opens. Returns 0, or reports a failure. */

@@ -128,7 +128,7 @@ static void shared_ask(verdicts *calls, inquiry *asked)
         report("the list of keys that are down waits for the store");
 }
 
-static bool shared_knows(verdicts *calls, text key)
+static bool shared_is_whole_key(verdicts *calls, text key)
 {
     (void)calls, (void)key;
     return false;
@@ -145,9 +145,9 @@ static int leave(shared *self)
     int status = STATUS_DONE;
     lapse_store_leave(self->store);
     while (!self->left && !self->away) {
-        struct pollfd wait;
-        lapse_tick next = shared_next(&self->calls, &wait);
-        clock_wait(&wait, 1, next);
+        struct pollfd waits[2];
+        lapse_tick next = shared_next(&self->calls, waits);
+        clock_wait(waits, 1, next);
         self->now = clock_now();
         status = shared_judge(&self->calls, true, false);
     }
@@ -200,9 +200,9 @@ verdicts *shared_verdicts_open(const watch_options *options, printer *output, in
         free(self);
         return NULL;
     }
-    self->calls =
-        (verdicts){shared_begin, shared_beat, shared_judge, shared_next,    shared_expect, NULL,
-                   shared_knows, NULL,        shared_ask,   shared_figures, shared_close,  0};
+    self->calls = (verdicts){shared_begin,  shared_beat,    shared_judge,        shared_next,
+                             shared_expect, NULL,           shared_is_whole_key, NULL,
+                             shared_ask,    shared_figures, shared_close,        0};
     self->options = options;
     self->output = output;
     self->refused.max_keys = options->max_keys;

@@ -24,8 +24,8 @@ enum {
 };
 
 /*
- * From one save to the next. While only beats and silences move, the period doubles from the one
- * after a change, so that even short runs save some silence, up to a quarter of the timeout.
+ * From one save to the next. While only beats and silences move, it is a quarter of the timeout, or
+ * of the run so far, so that a kill loses little of even a short run's silence.
  */
 #define SHORTEST_PERIOD (20 * MILLISECOND)
 #define PERIOD_AFTER_CHANGE (200 * MILLISECOND)
@@ -42,7 +42,7 @@ struct state_file {
     int lock;
 
     save_phase phase;
-    lapse_tick period;
+    lapse_tick opened, period;
     lapse_tick began, checked;    /* of the latest save; `checked` is for its commit */
     lapse_tick cost;              /* its share of the processor's time, which no pause adds to */
     lapse_monitor_counters saved; /* when it began */
@@ -168,8 +168,7 @@ void state_file_follow(state_file *state, const lapse_monitor *monitor, const ru
     state->monitor = monitor;
     state->files = files;
     state->saved = *lapse_monitor_count(monitor);
-    state->period = PERIOD_AFTER_CHANGE;
-    state->began = clock_now();
+    state->opened = state->began = clock_now();
 }
 
 /* ---- The steps of a save ---- */
@@ -281,9 +280,9 @@ lapse_tick state_file_next(const state_file *state)
 
 void state_file_work(state_file *state, lapse_tick now, lapse_tick shortest_timeout)
 {
-    lapse_tick longest = sooner(shortest_timeout / 4, LONGEST_PERIOD);
-    longest = longest > SHORTEST_PERIOD ? longest : SHORTEST_PERIOD;
-    state->period = sooner(state->period, longest);
+    lapse_tick period =
+        sooner(sooner(shortest_timeout, state->began - state->opened) / 4, LONGEST_PERIOD);
+    state->period = period > SHORTEST_PERIOD ? period : SHORTEST_PERIOD;
     if (now < state_file_next(state))
         return;
     state->checked = now;
@@ -308,9 +307,14 @@ void state_file_work(state_file *state, lapse_tick now, lapse_tick shortest_time
             return;
     }
     state->phase = RESTING;
-    state->period = sooner(2 * state->period, longest);
+
     if (state->error && complaint_due(&state->failures, now))
         save_failure(state);
+}
+
+uint64_t state_file_failures(const state_file *state)
+{
+    return state->failures.count;
 }
 
 int state_file_close(state_file *state, bool save)

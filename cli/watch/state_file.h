@@ -34,6 +34,8 @@ void state_file_work(state_file *state, lapse_tick now, lapse_tick shortest_time
 /* When there is next work to do. */
 lapse_tick state_file_next(const state_file *state);
 
+uint64_t state_file_failures(const state_file *state);
+
 /* Frees it, after a last save if `save`. Returns 0, or reports a failure. */
 int state_file_close(state_file *state, bool save);
 

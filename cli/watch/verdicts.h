@@ -37,7 +37,8 @@ typedef struct {
     lapse_monitor_counters monitor;
     uint64_t retired; /* keys that were down */
     uint64_t refused; /* beats */
-    lapse_tick lag;   /* how far behind the clock the latest verdicts were */
+    uint64_t failed_saves;
+    lapse_tick lag; /* how far behind the clock the latest verdicts were */
 } verdict_figures;
 
 typedef struct verdicts verdicts;
@@ -65,8 +66,8 @@ struct verdicts {
     /* Drops a key, and prints "gone" if it was down. */
     void (*retire)(verdicts *self, text key);
 
-    /* Whether it can say at once that it has the key. */
-    bool (*knows)(verdicts *self, text key);
+    /* Whether it can say at once that it has the key, and no longer one that starts with it. */
+    bool (*is_whole_key)(verdicts *self, text key);
 
     /* The table of --timeouts has other rules now. */
     void (*timeouts_changed)(verdicts *self);

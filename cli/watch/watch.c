@@ -39,7 +39,7 @@ static void wait_for_work(watcher *self)
 {
     intake_pace(&self->beats);
     enum { SIGNALS, JUDGE, LINES, OTHERS };
-    struct pollfd waits[OTHERS + MAX_SOCKETS + HTTP_MAX_WAITS] = {
+    struct pollfd waits[OTHERS + MAX_SOCKETS + HTTP_MAX_WAITS + 1] = {
         [SIGNALS] = {self->signals, POLLIN, 0},
         [JUDGE] = {-1, 0, 0},
         [LINES] = {self->reads_lines ? STDIN_FILENO : -1, POLLIN, 0}};
@@ -68,7 +68,7 @@ static int run_rounds(watcher *self)
     input_status input;
     for (;; wait_for_work(self)) {
         bool stopping = signals_ask_to_stop();
-        self->beats.doubt = NULL;
+        self->beats.doubt = clock_was_suspended() ? "the machine was suspended" : NULL;
         self->judge->begin(self->judge, self->beats.now = clock_now());
         input = read_beats(self);
         doubt_note(&self->doubt, self->beats.doubt, self->beats.now);
@@ -114,6 +114,7 @@ static int watch(watcher *self)
     int status = open_inputs(self);
     if (status || (status = rules_open(&self->files, options)))
         return status;
+    report_without_waiting();
     self->output.json = options->json;
     status = STATUS_FAILED;
     self->judge = options->store ? shared_verdicts_open(options, &self->output, &status)

@@ -204,8 +204,7 @@ LAPSE_API int lapse_monitor_expect(lapse_monitor *monitor, const void *key, size
 /*
  * Puts back a key that an earlier monitor knew, from the `key`, `size`, `status`, `last_beat` and
  * `data` of `info`, with no transition. A key that is alive has its timeout to beat, or `grace` if
- * that is longer. Otherwise as lapse_monitor_expect;
- * LAPSE_EINVAL for an unknown status.
+ * that is longer. Otherwise as lapse_monitor_expect; LAPSE_EINVAL for an unknown status.
  */
 LAPSE_API int lapse_monitor_restore(lapse_monitor *monitor, const lapse_key_info *info,
                                     lapse_tick now, lapse_tick grace);
@@ -230,8 +229,8 @@ LAPSE_API int lapse_monitor_resume(lapse_monitor *monitor, const lapse_key_info 
 
 /*
  * Gives a key its own timeout, which holds for its present silence too. 0 is the monitor's; with
- * LAPSE_NEVER it never goes down. Returns whether `id` names a key. O(1). Beats are fastest while
- * the monitor has seen under 255 different timeouts.
+ * LAPSE_NEVER it never goes down, and its silence is not counted. Returns whether `id` names a key.
+ * O(1). Beats are fastest while the monitor has seen under 255 different timeouts.
  */
 LAPSE_API bool lapse_monitor_set_timeout(lapse_monitor *monitor, lapse_key_id id,
                                          lapse_tick timeout);

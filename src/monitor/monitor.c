@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A monitor's life, and its polls. One allocation holds the monitor, its queue, and the keys of
- * the latest poll. The word
- * just before the queue points back to the monitor, which is how a timer finds it.
+ * the latest poll. The word just before the queue points back to the monitor, which is how a timer
+ * finds it.
  */
 #include "silence.h"
 

@@ -176,26 +176,40 @@ static void idle_connections_cannot_keep_a_beat_out(void **state)
     expect_quiet_end(&watcher);
 }
 
+/* Each client sends `requests` at once, of which only the last is for an expected key. */
+static void expect_waiting_requests_to_count(int clients, int requests, int body_size)
+{
+    FILE *expected = fopen("expected", "w");
+    for (int i = 0; i <= clients; i++)
+        fprintf(expected, "%d\n", i);
+    fclose(expected);
+    uint16_t port =
+        start(WATCH("--timeout", "1h", "--grace", "490ms", "--expect", "expected", "--http", "0"));
+    pause_before_any_verdict(&watcher);
+    int sockets[300];
+    for (int i = 0; i < clients; i++) {
+        sockets[i] = connect_to(port, SOCK_STREAM);
+        for (int j = 1; j < requests; j++)
+            send_all(sockets[i], "POST /keys/other HTTP/1.1\r\nHost: localhost\r\n\r\n");
+        dprintf(sockets[i],
+                "POST /keys/%d HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%*s", i + 1,
+                body_size, body_size, "");
+    }
+    sleep_ms(600);
+    kill(watcher.pid, SIGCONT);
+    expect_line(&watcher, "down", "0");
+    assert_true(metric(port, "lapse_transitions_total{event=\"down\"}") == 1);
+    for (int i = 0; i < clients; i++)
+        close(sockets[i]);
+    expect_quiet_end(&watcher);
+}
+
 static void requests_that_wait_when_a_deadline_passes_are_served_first(void **state)
 {
     (void)state;
-    write_text("expected", "new-connection\npipelined\nsilent\n");
-    uint16_t port =
-        start(WATCH("--timeout", "1h", "--grace", "490ms", "--expect", "expected", "--http", "0"));
-    int kept = connect_to(port, SOCK_STREAM);
-    pause_before_any_verdict(&watcher);
-    for (int i = 0; i < 3000; i++)
-        send_all(kept, "POST /keys/other HTTP/1.1\r\nHost: localhost\r\n\r\n");
-    send_all(kept, "POST /keys/pipelined HTTP/1.1\r\nHost: localhost\r\n\r\n");
-    int fresh = connect_to(port, SOCK_STREAM);
-    send_all(fresh, "POST /keys/new-connection HTTP/1.0\r\n\r\n");
-    sleep_ms(600);
-    kill(watcher.pid, SIGCONT);
-    expect_line(&watcher, "down", "silent");
-    assert_true(metric(port, "lapse_transitions_total{event=\"down\"}") == 1);
-    close(kept);
-    close(fresh);
-    expect_quiet_end(&watcher);
+    expect_waiting_requests_to_count(1, 3000, 0);
+    expect_waiting_requests_to_count(20, 100, 0);
+    expect_waiting_requests_to_count(300, 1, 20000);
 }
 
 int main(void)

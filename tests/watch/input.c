@@ -44,10 +44,14 @@ static void the_end_of_input_prints_the_last_up_and_declares_nobody_down(void **
 static void the_fragment_that_a_dying_source_leaves_is_no_key(void **state)
 {
     (void)state;
-    static const char *const runs[][3] = {
-        {"--json", "pump-17\npum", "line 2: the input ends in the middle of it, at 'pum'"},
-        {"--key=2", "1,pump-17\n2,pum", "line 2: the input ends in the middle of it, at 'pum'"},
-        {"--key=1", "pump-17,1\npump-18,", ""},
+    static const char *const runs[][4] = {
+        {"--json", "pump-17\npum", "line 2: the input ends in the middle of it, at 'pum'",
+         "0 of 1"},
+        {"--key=2", "1,pump-17\n2,pum", "line 2: the input ends in the middle of it, at 'pum'",
+         "0 of 1"},
+        {"--json", "pump-17\npump-1\npump-1", "line 3: the input ends in the middle of it",
+         "0 of 2"},
+        {"--key=1", "pump-17,1\npump-18,", "", "0 of 3"},
     };
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
         const char *const *command = WATCH("--timeout", "1h", "--state", "fragment", runs[i][0]);
@@ -55,7 +59,7 @@ static void the_fragment_that_a_dying_source_leaves_is_no_key(void **state)
         assert_contains(result.errors, runs[i][2]);
         process_result_free(&result);
         process watcher = process_start(command, NULL);
-        assert_contains(catch_up(&watcher), *runs[i][2] ? "0 of 1" : "0 of 2");
+        assert_contains(catch_up(&watcher), runs[i][3]);
         expect_quiet_end(&watcher);
     }
 }

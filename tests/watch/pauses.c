@@ -2,10 +2,13 @@
 /* A watcher that is held up accuses nobody, and still finds the dead. */
 #include "watcher.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* The beats come only after the pause, as when the whole machine was paused. */
 static void a_pause_past_the_timeout_accuses_nobody(void **state)
@@ -60,6 +63,43 @@ static void repeated_pauses_cannot_hide_a_dead_key(void **state)
     expect_end(&watcher, 0);
 }
 
+/* Nothing wakes the watcher here, so it has to notice each pause by itself. */
+static void pauses_count_while_the_input_is_quiet(void **state)
+{
+    (void)state;
+    process watcher = process_start(WATCH("--timeout", "400ms"), NULL);
+    send_text(&watcher, "dead\n");
+    catch_up(&watcher);
+    int printed = 0;
+    for (int pauses = 0; !printed; pauses++) {
+        assert_true(pauses < 60);
+        pause_watcher(&watcher);
+        sleep_ms(110);
+        kill(watcher.pid, SIGCONT);
+        sleep_ms(3);
+        ioctl(watcher.output, FIONREAD, &printed);
+    }
+    expect_end(&watcher, 0);
+}
+
+static void a_full_standard_error_holds_up_nothing(void **state)
+{
+    (void)state;
+    static char overlong[5000];
+    memset(overlong, 'x', sizeof overlong - 1);
+    assert_int_equal(mkfifo("errors", 0600), 0);
+    int errors = open("errors", O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    while (write(errors, overlong, 4096) > 0)
+        continue;
+    process watcher =
+        process_start(WATCH("--timeout", "20ms"), &(process_options){.errors = "errors"});
+    send_text(&watcher, overlong);
+    send_text(&watcher, "\na\n");
+    expect_line(&watcher, "down", "a");
+    expect_quiet_end(&watcher);
+    close(errors);
+}
+
 enum { EXPECTED_KEYS = 10000 }; /* their lines overfill a pipe */
 
 static process start_blocked(const char *timeout)
@@ -110,6 +150,8 @@ int main(void)
         cmocka_unit_test(a_pause_past_the_timeout_accuses_nobody),
         cmocka_unit_test(beats_that_wait_unread_when_a_deadline_passes_are_read_first),
         cmocka_unit_test(repeated_pauses_cannot_hide_a_dead_key),
+        cmocka_unit_test(pauses_count_while_the_input_is_quiet),
+        cmocka_unit_test(a_full_standard_error_holds_up_nothing),
         cmocka_unit_test(a_blocked_output_accuses_nobody),
         cmocka_unit_test(a_blocked_watcher_can_be_stopped_and_does_not_save_what_it_never_printed),
     };

@@ -96,11 +96,37 @@ static void a_key_that_left_between_two_runs_is_retired(void **state)
     watcher = process_start(WATCH("--timeout", "20ms", "--state", "state"), NULL);
     expect_quiet_end(&watcher);
 
+    write_text("expected", "");
+    watcher = process_start(command, NULL);
+    await_message(&watcher, "expected is empty");
+    expect_quiet_end(&watcher);
+    expect_refusal(WATCH("--timeout", "1s", "--timeouts", "expected", "--state", "state"), 1,
+                   "is empty");
+
     write_text("expected", "kept\n");
     watcher = process_start(command, NULL);
     expect_line(&watcher, "gone", "beaten");
     assert_string_equal(catch_up(&watcher), "lapse: keys down: 2 of 2");
     expect_end(&watcher, 0);
+}
+
+static void a_key_that_leaves_makes_room_for_one_that_comes(void **state)
+{
+    (void)state;
+    const char *const *command =
+        WATCH("--timeout", "20ms", "--expect", "full", "--state", "swap", "--max-keys", "1");
+    write_text("full", "a\n");
+    process watcher = process_start(command, NULL);
+    expect_line(&watcher, "down", "a");
+    write_text("full", "b\n");
+    expect_line(&watcher, "gone", "a");
+    expect_line(&watcher, "down", "b");
+    expect_quiet_end(&watcher);
+    write_text("full", "c\n");
+    watcher = process_start(command, NULL);
+    expect_line(&watcher, "gone", "b");
+    expect_line(&watcher, "down", "c");
+    expect_quiet_end(&watcher);
 }
 
 static void bad_timeouts_are_refused_with_their_place(void **state)
@@ -144,6 +170,7 @@ int main(void)
         cmocka_unit_test(a_bad_edit_leaves_the_old_rules_in_force),
         cmocka_unit_test(a_key_that_leaves_the_expected_is_retired),
         cmocka_unit_test(a_key_that_left_between_two_runs_is_retired),
+        cmocka_unit_test(a_key_that_leaves_makes_room_for_one_that_comes),
         cmocka_unit_test(bad_timeouts_are_refused_with_their_place),
         cmocka_unit_test(replay_gives_each_key_its_timeout_too),
     };

@@ -7,8 +7,9 @@
 #include "server.h"
 
 #include <errno.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
@@ -19,13 +20,17 @@
 enum {
     MAX_HEAD_SIZE = 32 << 10, /* a connection's memory, which holds the URL and the headers */
     MAX_BODY_SIZE = 64 << 10, /* it is read and ignored */
+    FULL_SOCKET = 32 << 10,   /* with this much waiting, the client may be holding more back */
     IDLE_SECONDS = 300,
-    OTHER_DESCRIPTORS = 128
+    STALLED_SECONDS = 20,
+    RUNS_TO_A_TURN = 4, /* the most that the library needs from one request to the next */
+    OTHER_DESCRIPTORS = 64
 };
 
 #define LEAST_IDLE_TO_EVICT (250 * MILLISECOND)
 #define CROWD_CHECK (10 * MILLISECOND)
-#define SERVING_TIME (2 * MILLISECOND) /* of a round, once each connection has had a turn */
+#define SERVING_TIME (2 * MILLISECOND) /* of a round, for listings and for new requests */
+#define OWED_TIME (20 * MILLISECOND)   /* for those that were waiting behind others */
 
 static void track_client(void *context, struct MHD_Connection *connection, void **slot,
                          enum MHD_ConnectionNotificationCode event)
@@ -62,6 +67,22 @@ static http_reply check_head(const http_server *self, struct MHD_Connection *con
     return refusal;
 }
 
+/* The library buffers what it reads, so only the kernel can say how much a client has sent. */
+static void note_turn(http_server *self, http_client *client, size_t bytes)
+{
+    struct tcp_info tcp = {0};
+    self->turns++;
+    if (client->round != self->round) {
+        getsockopt(client->socket, IPPROTO_TCP, TCP_INFO, &tcp, &(socklen_t){sizeof tcp});
+        client->round = self->round;
+        bool full = tcp.tcpi_bytes_received >= client->served + FULL_SOCKET;
+        client->owed = full ? UINT64_MAX : tcp.tcpi_bytes_received;
+        self->owed_clients += client->served < client->owed;
+    }
+    self->owed_clients -= client->served < client->owed && client->served + bytes >= client->owed;
+    client->served += bytes;
+}
+
 /* The library calls this for a request's head, for each part of its body, and then once more. */
 static enum MHD_Result serve(void *context, struct MHD_Connection *connection, const char *path,
                              const char *method, const char *version, const char *body,
@@ -75,18 +96,22 @@ static enum MHD_Result serve(void *context, struct MHD_Connection *connection, c
         *request = client =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
         client->body_size = 0;
+        note_turn(self, client,
+                  MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)
+                      ->header_size);
         if (!(reply = check_head(self, connection)).status)
             return MHD_YES;
     } else if (*body_size) {
+        note_turn(self, client, *body_size);
         client->body_size += *body_size;
         *body_size = 0;
         return client->body_size <= MAX_BODY_SIZE ? MHD_YES : MHD_NO;
     } else {
         reply = request_answer(&self->service, method, path);
         client->active = self->service.beats->now;
-        int behind = 0;
-        self->queued |=
-            !self->queued && ioctl(client->socket, FIONREAD, &behind) == 0 && behind > 0;
+        if (strcmp(path, "/down") == 0) /* few may run at once, so one that stalls must not last */
+            MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,
+                                      (unsigned)STALLED_SECONDS);
     }
     if (!reply.response)
         return MHD_NO;
@@ -97,13 +122,16 @@ static enum MHD_Result serve(void *context, struct MHD_Connection *connection, c
     return queued;
 }
 
-static void allow_descriptors(rlim_t wanted)
+/* Returns how many the limit on descriptors leaves room for, once it is raised. */
+static size_t allow_connections(void)
 {
+    const rlim_t wanted = HTTP_MAX_CONNECTIONS + OTHER_DESCRIPTORS;
     struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < wanted) {
-        limit.rlim_cur = wanted < limit.rlim_max ? wanted : limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= wanted)
+        return HTTP_MAX_CONNECTIONS;
+    limit.rlim_cur = wanted < limit.rlim_max ? wanted : limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_cur > OTHER_DESCRIPTORS ? limit.rlim_cur - OTHER_DESCRIPTORS : 1;
 }
 
 int http_open(http_server *self, const listen_address *address, intake *beats)
@@ -118,7 +146,7 @@ int http_open(http_server *self, const listen_address *address, intake *beats)
     self->service.beats = beats;
     for (size_t i = 0; i < HTTP_MAX_CONNECTIONS; i++)
         self->clients[i].socket = -1;
-    allow_descriptors(HTTP_MAX_CONNECTIONS + OTHER_DESCRIPTORS);
+    self->most_clients = allow_connections();
     self->daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, serve, self,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)HTTP_MAX_CONNECTIONS,
@@ -149,7 +177,7 @@ lapse_tick http_next(http_server *self, struct pollfd **waits)
 /* Returns whether it left any waiting. */
 static bool accept_all(http_server *self, int listening)
 {
-    while (self->client_count < HTTP_MAX_CONNECTIONS) {
+    while (self->client_count < self->most_clients) {
         struct sockaddr_storage peer;
         socklen_t size = sizeof peer;
         int socket = accept4(listening, (void *)&peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -176,6 +204,25 @@ static void evict_idle(http_server *self, lapse_tick now)
     }
 }
 
+/* Returns whether it served all that clients had sent when the round began. */
+static bool serve_waiting(http_server *self)
+{
+    self->round++;
+    self->owed_clients = 0;
+    lapse_tick start = clock_now();
+    for (size_t quiet_runs = 0;;) {
+        uint64_t turns = self->turns;
+        MHD_UNSIGNED_LONG_LONG timeout;
+        MHD_run(self->daemon);
+        if (!library_timeout(self, &timeout) || timeout > 0)
+            return true;
+        quiet_runs = self->turns == turns ? quiet_runs + 1 : 0;
+        bool owes = self->owed_clients > 0 && quiet_runs < RUNS_TO_A_TURN;
+        if (clock_now() >= start + (owes ? OWED_TIME : SERVING_TIME))
+            return !owes;
+    }
+}
+
 void http_work(http_server *self)
 {
     intake *beats = self->service.beats;
@@ -183,16 +230,8 @@ void http_work(http_server *self)
     for (size_t i = 0; i < self->place.count; i++)
         self->crowded |= accept_all(self, self->place.sockets[i]);
 
-    lapse_tick end = clock_now() + SERVING_TIME;
-    MHD_UNSIGNED_LONG_LONG timeout;
-    bool more;
-    do {
-        MHD_run(self->daemon);
-        more = library_timeout(self, &timeout) && timeout == 0;
-    } while (more && clock_now() < end);
-
-    if ((self->queued &= more))
-        beats->doubt = "pipelined HTTP requests wait";
+    if (!serve_waiting(self))
+        beats->doubt = "HTTP requests wait behind others";
     if (self->crowded) {
         beats->doubt = "HTTP clients wait for a connection";
         evict_idle(self, clock_now());

@@ -13,9 +13,11 @@
 enum { HTTP_MAX_CONNECTIONS = 1024, HTTP_MAX_WAITS = MAX_SOCKETS + 1 };
 
 typedef struct {
-    int socket;        /* -1: the place is free */
-    lapse_tick active; /* its latest request, or its start */
-    size_t body_size;  /* of the present request, so far */
+    int socket;            /* -1: the place is free */
+    lapse_tick active;     /* its latest request, or its start */
+    size_t body_size;      /* of the present request, so far */
+    uint64_t served, owed; /* bytes of requests; those that had come by its first turn in `round` */
+    uint64_t round;
 } http_client;
 
 typedef struct {
@@ -23,9 +25,10 @@ typedef struct {
     struct MHD_Daemon *daemon;
     http_access access;
     http_service service;
-    bool crowded; /* connections wait for a place */
-    bool queued;  /* a client has sent requests ahead of its answers, and some may still wait */
-    size_t client_count, last_taken;
+    bool crowded;          /* connections wait for a place */
+    uint64_t round, turns; /* a turn is a call for some part of a request */
+    size_t owed_clients;   /* that have not been served all that they had sent, in this round */
+    size_t client_count, most_clients, last_taken;
     http_client clients[HTTP_MAX_CONNECTIONS];
 } http_server;
 
