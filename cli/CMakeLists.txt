@@ -1,7 +1,8 @@
 # What the commands share. Tests link it too.
 add_library(lapse-cli-shared STATIC
-  calendar.c duration.c escape.c line_file.c report.c timeouts.c transition.c)
-target_include_directories(lapse-cli-shared PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  calendar.c duration.c escape.c line_file.c report.c timeouts.c transition.c
+  ../src/patterns/patterns.c)
+target_include_directories(lapse-cli-shared PUBLIC . ../src/patterns)
 target_link_libraries(lapse-cli-shared PUBLIC lapse)
 add_subdirectory(input)
 

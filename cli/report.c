@@ -86,8 +86,12 @@ int finish_output(void)
 quotation quote(text bytes)
 {
     quotation result = {"'"};
-    bool cut = bytes.size > QUOTE_SHOWN;
-    char *end = put_key(result.string + 1, (text){bytes.data, cut ? QUOTE_SHOWN : bytes.size});
+    const char *url = memmem(bytes.data, bytes.size, "://", 3);
+    bool has_login = url && text_has(text_between(url, text_end(bytes)), '@');
+    size_t shown = has_login ? (size_t)(url + 3 - bytes.data) : bytes.size;
+    shown = shown < QUOTE_SHOWN ? shown : QUOTE_SHOWN;
+    bool cut = shown < bytes.size;
+    char *end = put_key(result.string + 1, (text){bytes.data, shown});
     stpcpy(end, cut ? "...'" : "'");
     return result;
 }

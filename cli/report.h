@@ -31,7 +31,8 @@ int report_option(const char *command, int result, char **argv);
 /* Flushes standard output. Returns STATUS_DONE, or reports why some of it was lost. */
 int finish_output(void);
 
-/* Somebody's bytes made fit for a message: in quotes, escaped like a key, and cut if long. */
+/* Somebody's bytes made fit for a message: in quotes, escaped like a key, and cut if long or before
+ * the password of a URL. */
 enum { QUOTE_SHOWN = 64 };
 typedef struct {
     char string[(size_t)4 * QUOTE_SHOWN + sizeof "''..."];

@@ -6,36 +6,28 @@
 #ifndef CLI_TIMEOUTS_H
 #define CLI_TIMEOUTS_H
 
-#include <locale.h>
+#include <lapse/store.h>
 
-#include "key_set.h"
+#include "patterns.h"
 #include "report.h"
-
-/* Each new key is tried against every pattern with a wildcard. Other lines cost it nothing. */
-enum { MAX_WILDCARD_PATTERNS = 10000 };
-
-typedef struct timeout_rule timeout_rule;
-
-typedef struct {
-    timeout_rule *rules;
-    size_t count, capacity;
-} rule_list;
 
 /* All zeros has no rules. */
 typedef struct {
-    key_set *names;    /* the patterns that match one key */
-    rule_list literal; /* their rules, by their numbers in `names` */
-    rule_list wild;
+    lapse_timeout_rule *rules;
+    size_t count, capacity;
+    pattern_table patterns;
     lapse_tick shortest; /* of all the rules' timeouts; 0 if there is no rule */
-    locale_t utf8;
     char problem[sizeof(quotation) + 128];
 } timeout_table;
 
 /* A line_callback, whose context is the table. */
-const char *timeouts_add_line(void *table, text line);
+const char *timeouts_add_line(void *context, text line);
 
 /* The key's timeout, which may be LAPSE_NEVER; or 0 if no rule matches it. */
-lapse_tick timeouts_match(const timeout_table *table, text key);
+static inline lapse_tick timeouts_match(const timeout_table *table, text key)
+{
+    return lapse_patterns_match(&table->patterns, key.data, key.size);
+}
 
 /* Leaves it with no rules. */
 void timeouts_clear(timeout_table *table);

@@ -19,7 +19,10 @@ install(DIRECTORY include/lapse TYPE INCLUDE)
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 if(TARGET lapse-store)
-  lapse_describe(lapse-store "A heartbeat monitor shared through Valkey or Redis" lapse hiredis)
+  lapse_describe(lapse-store "A heartbeat monitor shared through Valkey or Redis" lapse
+                 "hiredis openssl")
+endif()
+if(LAPSE_TOOLS)
   install(DIRECTORY man/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 FILES_MATCHING PATTERN *.1)
 endif()
 

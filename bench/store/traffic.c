@@ -12,7 +12,12 @@
 #include "support/random.h"
 #include "watch/detector.h"
 
-enum { SILENT_PER_PERIOD = 1000, MAX_SILENT = 1000 * SILENT_PER_PERIOD, BATCH = 1024 };
+enum {
+    PERIODS_PER_TIMEOUT = 10,
+    SILENT_PER_PERIOD = 1000,
+    MAX_SILENT = 200 * SILENT_PER_PERIOD,
+    BATCH = 1024
+};
 
 #define MILLISECOND UINT64_C(1000000)
 
@@ -67,7 +72,8 @@ static void take_event(fleet *self, unsigned index, const lapse_store_event *eve
 {
     if (event->kind == LAPSE_STORE_AWAY) /* a busy machine spoils the figures, not the verdicts */
         fprintf(stderr, "bench: %s\n", event->message);
-    if (event->kind == LAPSE_STORE_JOINED || event->kind == LAPSE_STORE_AWAY)
+    if (event->kind == LAPSE_STORE_JOINED || event->kind == LAPSE_STORE_AWAY ||
+        event->kind == LAPSE_STORE_BEHIND)
         return;
     if (event->kind != LAPSE_STORE_DOWN || *(const char *)event->key != 's')
         measure_fail("unexpected: %s", event->message ? event->message : "a living key's verdict");
@@ -101,7 +107,8 @@ static void run_round(fleet *self)
     double periods = (double)(self->now - self->start) / (double)self->period;
     if (periods * SILENT_PER_PERIOD >= MAX_SILENT)
         measure_fail("the server does not keep up");
-    for (; (double)self->beats < periods * (double)self->plan.keys; self->beats++)
+    double rounds = periods * self->plan.beats_per_timeout / PERIODS_PER_TIMEOUT;
+    for (; (double)self->beats < rounds * (double)self->plan.keys; self->beats++)
         send_beat(self, 'k', self->order[self->beats % self->plan.keys]);
     for (; (double)self->silent_count < periods * SILENT_PER_PERIOD; self->silent_count++) {
         self->silent[self->silent_count].beat = self->now;
@@ -136,11 +143,12 @@ static double *delays_of(fleet *self, size_t first, size_t last)
     return delays;
 }
 
+/* For 1.4 timeouts: renewals come in waves, and that holds two whole ones. */
 static void measure_steady(fleet *self, const redis_server *server, traffic_figures *figures)
 {
     double cpu = redis_server_cpu(server);
     uint64_t beats = self->beats, watcher_time = self->watcher_time;
-    size_t count = (size_t)SILENT_PER_PERIOD * BEATS_PER_TIMEOUT / 2, first = self->settled;
+    size_t count = (size_t)SILENT_PER_PERIOD * PERIODS_PER_TIMEOUT * 7 / 5, first = self->settled;
     double *delays = delays_of(self, first, first + count);
     beats = self->beats - beats;
     figures->server_per_beat = (redis_server_cpu(server) - cpu) * 1e9 / (double)beats;
@@ -169,7 +177,7 @@ traffic_figures traffic_run(const traffic_plan *plan)
     fleet *self = measure_alloc(1, sizeof *self);
     self->plan = *plan;
     self->timeout = plan->timeout_ms * MILLISECOND;
-    self->period = self->timeout / BEATS_PER_TIMEOUT;
+    self->period = self->timeout / PERIODS_PER_TIMEOUT;
     self->order = measure_alloc(plan->keys, sizeof *self->order);
     random_order(&self->seed, self->order, plan->keys);
     self->start = measure_clock(CLOCK_MONOTONIC);
@@ -182,7 +190,7 @@ traffic_figures traffic_run(const traffic_plan *plan)
     while (self->settled == 0)
         run_round(self);
     free(delays_of(self, 0,
-                   self->silent_count - (size_t)SILENT_PER_PERIOD * (BEATS_PER_TIMEOUT - 1)));
+                   self->silent_count - (size_t)SILENT_PER_PERIOD * (PERIODS_PER_TIMEOUT - 1)));
     figures.warm_cpu = redis_server_cpu(&server);
     measure_steady(self, &server, &figures);
     figures.bytes_per_key = (redis_server_info(&server, "used_memory") - memory) /

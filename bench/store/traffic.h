@@ -1,20 +1,21 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Watchers in this process, fed in real time. Living keys beat ten times per timeout, in a shuffled
- * order. In each tenth of a timeout, 1,000 more keys beat once and are silent ever after. A verdict
- * that is early, repeated or about a living key ends the run.
+ * Watchers in this process, fed in real time. Living keys beat a few times per timeout, in a
+ * shuffled order. In each tenth of a timeout, 1,000 more keys beat once and are silent ever after.
+ * A verdict that is early, repeated or about a living key ends the run.
  */
 #ifndef BENCH_STORE_TRAFFIC_H
 #define BENCH_STORE_TRAFFIC_H
 
 #include "support/redis_server.h"
 
-enum { BEATS_PER_TIMEOUT = 10, MAX_WATCHERS = 16 };
+enum { MAX_WATCHERS = 16 };
 
 typedef struct {
     unsigned watchers;
-    bool sticky; /* a key keeps to one watcher; else each beat picks one at random */
-    bool kills;  /* one watcher is killed at the end */
+    bool sticky;                /* a key keeps to one watcher; else each beat picks one at random */
+    bool kills;                 /* one watcher is killed at the end */
+    unsigned beats_per_timeout; /* of a living key */
     size_t keys;
     unsigned timeout_ms;
 } traffic_plan;

@@ -1,5 +1,3 @@
-pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
-
 set(support ${PROJECT_SOURCE_DIR}/tests/support)
 lapse_bench(watch SOURCES main.c detector.c overload.c ${support}/process.c ${support}/redis_server.c
             LIBRARIES PkgConfig::hiredis)

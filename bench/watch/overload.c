@@ -29,12 +29,12 @@ struct trial {
     const char *name;
     void (*load)(trial *self);
     size_t write_size; /* of a flood */
+    size_t down_keys;  /* to begin with */
     bool by_udp, churn;
-    size_t down_keys; /* to begin with */
 
-    process watcher;
-    int beats;
     uint16_t http_port;
+    int beats;
+    process watcher;
     volatile uint64_t *done; /* beats sent or lines read by the load, in shared memory */
 };
 

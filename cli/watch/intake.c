@@ -133,7 +133,8 @@ static void take_line(intake *self, text line, text ahead)
         return;
     if (self->cut_short && is_fragment(self, key, ahead))
         return;
-    self->beats[self->count++] = (lapse_beat){.key = key.data, .size = key.size, .time = self->now};
+    self->beats[self->count++] =
+        (lapse_beat){.key = key.data, .size = key.size, .time = self->now - self->waited};
     if (self->count == INTAKE_BATCH)
         intake_flush(self);
 }

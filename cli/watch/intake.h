@@ -21,6 +21,7 @@ typedef struct {
     bool cut_short;    /* the next line lacks its end, since its writer has gone */
     const char *doubt; /* why this round may have missed beats, or NULL */
     lapse_tick now;
+    lapse_tick waited;    /* before that, by the next lines */
     int64_t started;      /* by the wall clock */
     lapse_tick last_beat; /* or the start */
     uint64_t drops;       /* of datagrams */

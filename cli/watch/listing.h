@@ -12,11 +12,12 @@ typedef struct {
     bool wanted, running;
     inquiry asked;
     int64_t time;
+    lapse_tick retry_at;
     size_t count;
 } listing;
 
-/* Whether listing_work has something to do. */
-bool listing_is_due(const listing *self);
+/* When listing_work has something to do: 0 is now. */
+lapse_tick listing_next(const listing *self);
 
 /* Returns whether a listing has just ended. */
 bool listing_work(listing *self);

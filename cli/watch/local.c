@@ -23,7 +23,7 @@ enum {
  * To report a key and forget it, with some to spare. Beside a long timeout, all the verdicts that
  * can pile up take little time, so keys may then come as fast as they can be read.
  */
-#define VERDICT_TIME 500 /* nanoseconds */
+#define VERDICT_TIME 625 /* nanoseconds */
 #define PACED_TIMEOUT MINUTE
 
 typedef struct {
@@ -255,7 +255,7 @@ static void local_ask(verdicts *calls, inquiry *asked)
             tell(asked, &info);
         return;
     }
-    lapse_key_id cursor = (lapse_key_id)asked->cursor;
+    lapse_key_id cursor = asked->cursor;
     for (size_t keys = 0, bytes = 0; keys < SLICE_KEYS && bytes < SLICE_BYTES; keys++) {
         if (!lapse_monitor_each_down(monitor, &cursor, &info))
             return;
@@ -269,8 +269,12 @@ static void local_ask(verdicts *calls, inquiry *asked)
 static verdict_figures local_figures(verdicts *calls)
 {
     const local *self = local_of(calls);
-    verdict_figures figures = {*self->counters, self->retired, self->refused.beats.count,
-                               self->state ? state_file_failures(self->state) : 0, self->lag};
+    verdict_figures figures = {*self->counters,
+                               self->retired,
+                               self->refused.beats.count,
+                               self->state ? state_file_failures(self->state) : 0,
+                               false,
+                               self->lag};
     figures.monitor.deaf = self->between_runs;
     return figures;
 }

@@ -33,12 +33,19 @@ const char watch_help[] =
     "                      timeout), and the least that a restored key has\n"
     "  --forget DURATION   drop a key once it has been down this long (default: never)\n"
     "  --max-keys COUNT    refuse new keys beyond this many (default: 20000000)\n"
-    "  --store URL         share one monitor with other watchers, on Valkey or Redis:\n"
-    "                      redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]\n"
-    "                      (the password may be in LAPSE_STORE_PASSWORD instead)\n"
-    "  --name NAME         which monitor in the store (default: default)\n"
     "  --json              print JSON lines\n"
     "  --help              show this\n"
+    "\n"
+    "To share one monitor with other watchers, on Valkey or Redis:\n"
+    "  --store URL         redis://[[USER]:PASSWORD@]HOST[:PORT][,HOST...][/DATABASE];\n"
+    "                      rediss:// for TLS; redis+sentinel://HOST,.../PRIMARY for Sentinel\n"
+    "                      (the password may be in LAPSE_STORE_PASSWORD instead)\n"
+    "  --name NAME         which monitor in the store (default: default)\n"
+    "  --watcher NAME      go on printing where the last watcher of this name stopped\n"
+    "  --set-timeouts      give the monitor this --timeout, --timeouts and --forget;\n"
+    "                      without it, a watcher that differs from the store is refused\n"
+    "  --tls-ca FILE       who vouches for the server (default: the system's authorities)\n"
+    "  --tls-cert FILE     a client certificate, and with --tls-key FILE its key\n"
     "\n"
     "SIGUSR1 lists the keys that are down. Edits to the files of --timeouts and --expect\n"
     "take effect within a second. Time for which the watcher itself was paused does not\n"
@@ -81,6 +88,8 @@ static int file_option(const char *option, const char *value, const char **path)
 {
     if (*path)
         return report_usage("watch", "%s is given twice", option);
+    if (strstr(value, "://")) /* later messages would show its password */
+        return report_usage("watch", "%s takes a file; a store is named with --store", option);
     *path = value;
     return *value ? 0 : report_usage("watch", "%s needs a file name", option);
 }
@@ -108,12 +117,25 @@ static int take_option(int letter, char **argv, watch_options *options)
         return file_option("--state", optarg, &options->state);
     case 'S':
         if (options->store)
-            return report_usage("watch", "--store is given twice; one node of a cluster is enough");
+            return report_usage("watch",
+                                "--store is given twice; put commas between its addresses");
         options->store = optarg;
         return 0;
     case 'n':
         options->name = optarg;
         return 0;
+    case 'w':
+        options->watcher = optarg;
+        return 0;
+    case 'R':
+        options->set_timeouts = true;
+        return 0;
+    case 'A':
+        return file_option("--tls-ca", optarg, &options->tls_ca);
+    case 'C':
+        return file_option("--tls-cert", optarg, &options->tls_cert);
+    case 'K':
+        return file_option("--tls-key", optarg, &options->tls_key);
     case 'j':
         options->json = true;
         return 0;
@@ -123,7 +145,7 @@ static int take_option(int letter, char **argv, watch_options *options)
     default:
         if (letter >= OPTION_KEY)
             return input_option(&options->input, letter, optarg);
-        if (strstr(argv[optind - 1], "://")) /* the message must not show a password */
+        if (strstr(argv[optind - 1], "://")) /* the option alone says enough */
             argv[optind - 1][strcspn(argv[optind - 1], "=")] = '\0';
         return report_option("watch", letter, argv);
     }
@@ -144,6 +166,11 @@ int watch_options_parse(int argc, char **argv, watch_options *options)
         {"state", required_argument, NULL, 's'},
         {"store", required_argument, NULL, 'S'},
         {"name", required_argument, NULL, 'n'},
+        {"watcher", required_argument, NULL, 'w'},
+        {"set-timeouts", no_argument, NULL, 'R'},
+        {"tls-ca", required_argument, NULL, 'A'},
+        {"tls-cert", required_argument, NULL, 'C'},
+        {"tls-key", required_argument, NULL, 'K'},
         {"json", no_argument, NULL, 'j'},
         {"help", no_argument, NULL, 'h'},
         {0},
@@ -161,12 +188,17 @@ int watch_options_parse(int argc, char **argv, watch_options *options)
                             QUOTED(argv[optind]));
     if (!options->timeout)
         return report_usage("watch", "--timeout is required");
-    if (options->name && !options->store)
-        return report_usage("watch", "--name needs --store");
+    const char *stray = options->name           ? "--name"
+                        : options->watcher      ? "--watcher"
+                        : options->set_timeouts ? "--set-timeouts"
+                        : options->tls_ca || options->tls_cert || options->tls_key
+                            ? "a --tls option"
+                            : NULL;
+    if (stray && !options->store)
+        return report_usage("watch", "%s needs --store", stray);
     if (options->state && options->store)
         return report_usage("watch",
                             "--state cannot go with --store, which keeps the state itself");
-    if (options->store && (options->timeouts || options->http.port))
-        return report_usage("watch", "--timeouts and --http cannot go with --store");
+
     return input_options_check(&options->input);
 }

@@ -19,8 +19,9 @@ typedef struct {
     input_options input;
     listen_address udp, http;
     const char *timeouts, *expect, *state;
-    const char *store, *name;
-    bool json, help;
+    const char *store, *name, *watcher;
+    const char *tls_ca, *tls_cert, *tls_key;
+    bool set_timeouts, json, help;
 } watch_options;
 
 /* Returns 0, or reports bad usage. */

@@ -78,7 +78,7 @@ int rules_start(rules *self, verdicts *judge)
         return STATUS_DONE;
     if (changing_file_open(&self->expect_file) != 0)
         return STATUS_FAILED;
-    self->expect_file.followed &= judge->retire != NULL;
+
     if (lines->taken)
         adopt_draft_keys(self);
     else if (self->expected)

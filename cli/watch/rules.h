@@ -4,6 +4,7 @@
 #define CLI_WATCH_RULES_H
 
 #include "changing_file.h"
+#include "key_set.h"
 #include "refusals.h"
 #include "timeouts.h"
 #include "verdicts.h"

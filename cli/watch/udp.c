@@ -27,12 +27,13 @@ enum {
 #define FLOOD_EFFORT (10 * MILLISECOND)
 #define FLOOD_MEMORY (100 * MILLISECOND)
 
-int udp_open(udp_input *input, const listen_address *address)
+int udp_open(udp_input *input, const listen_address *address, bool stamped)
 {
     int status = listener_open(&input->place, address, SOCK_DGRAM, NULL);
     for (size_t i = 0; i < input->place.count; i++) {
         int socket = input->place.sockets[i];
         setsockopt(socket, SOL_SOCKET, SO_RCVBUF, &(int){RECEIVE_BUFFER}, sizeof(int));
+        setsockopt(socket, SOL_SOCKET, SO_TIMESTAMPNS, &(int){stamped}, sizeof(int));
         getsockopt(socket, SOL_SOCKET, SO_RCVBUF, &input->buffer, &(socklen_t){sizeof(int)});
     }
     input->batch = 1;
@@ -50,22 +51,37 @@ typedef struct {
     uint32_t discarded;
 } haul;
 
+static lapse_tick time_in_socket(const struct msghdr *message, lapse_tick now)
+{
+    const struct cmsghdr *stamp = CMSG_FIRSTHDR(message);
+    struct timespec arrival;
+    if (!stamp)
+        return 0;
+    memcpy(&arrival, CMSG_DATA(stamp), sizeof arrival);
+    return now - sooner(now, clock_from_wall(arrival.tv_sec * SECOND + arrival.tv_nsec));
+}
+
 /* Returns 1 if more may be waiting, 0 if none is, or -1 with errno. */
 static int receive_batch(udp_input *input, int socket, intake *beats, bool discard, haul *total)
 {
     struct iovec places[UDP_BATCH];
     struct mmsghdr messages[UDP_BATCH];
+    _Alignas(struct cmsghdr) char stamps[UDP_BATCH][CMSG_SPACE(sizeof(struct timespec))];
 
     unsigned asked = discard ? UDP_BATCH : input->batch, bytes = 0;
     for (size_t i = 0; i < asked; i++) {
         places[i] = (struct iovec){input->datagrams[i], discard ? 0 : sizeof input->datagrams[i]};
-        messages[i] = (struct mmsghdr){.msg_hdr = {.msg_iov = &places[i], .msg_iovlen = 1}};
+        messages[i] = (struct mmsghdr){.msg_hdr = {.msg_iov = &places[i],
+                                                   .msg_iovlen = 1,
+                                                   .msg_control = stamps[i],
+                                                   .msg_controllen = sizeof stamps[i]}};
     }
     int count = recvmmsg(socket, messages, asked, MSG_TRUNC, NULL);
     if (count < 0)
         return errno == EAGAIN ? 0 : -1;
     beats->now = clock_now();
     for (int i = 0; i < count; i++) {
+        beats->waited = time_in_socket(&messages[i].msg_hdr, beats->now);
         if (!discard)
             intake_lines(beats, input->datagrams[i], messages[i].msg_len, true);
         bytes += messages[i].msg_len;

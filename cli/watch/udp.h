@@ -21,8 +21,11 @@ typedef struct {
     char datagrams[UDP_BATCH][MAX_LINE_SIZE]; /* no datagram is longer */
 } udp_input;
 
-/* Starts from all zeros, and says where it listens. Returns 0, or reports a failure. */
-int udp_open(udp_input *input, const listen_address *address);
+/*
+ * Starts from all zeros, and says where it listens. If `stamped`, beats are timed when they reached
+ * the socket. Returns 0, or reports a failure.
+ */
+int udp_open(udp_input *input, const listen_address *address, bool stamped);
 
 /* Reads what is waiting, and never blocks. Reports datagrams that the kernel dropped. */
 input_status udp_read(udp_input *input, intake *beats);

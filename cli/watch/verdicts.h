@@ -10,6 +10,8 @@
 
 #include <poll.h>
 
+#include <lapse/store.h>
+
 #include "options.h"
 #include "printer.h"
 
@@ -22,15 +24,22 @@ typedef struct {
     int64_t last_beat, deadline;
 } key_report;
 
-typedef enum { ANSWER_AWAITED, ANSWER_WHOLE, ANSWER_PART /* ask again for more */ } answer_state;
+typedef enum {
+    ANSWER_AWAITED,
+    ANSWER_WHOLE,
+    ANSWER_PART,  /* ask again for more */
+    ANSWER_FAILED /* the store is away; one may ask again */
+} answer_state;
 
-/* About `key`; or, if its data is NULL, which keys are down. Set the first two members. */
+/* About `key`; or, if its data is NULL, which keys are down. Set up to the first three members. */
 typedef struct inquiry inquiry;
 struct inquiry {
     text key;
     void (*tell)(inquiry *self, const key_report *key); /* runs for each key of the answer */
+    void (*answered)(inquiry *self);                    /* runs if the answer had to be awaited */
     answer_state state;
-    uint64_t cursor;
+    lapse_key_id cursor;
+    lapse_store_query query;
 };
 
 typedef struct {
@@ -38,6 +47,7 @@ typedef struct {
     uint64_t retired; /* keys that were down */
     uint64_t refused; /* beats */
     uint64_t failed_saves;
+    bool away;      /* the store */
     lapse_tick lag; /* how far behind the clock the latest verdicts were */
 } verdict_figures;
 
@@ -88,7 +98,8 @@ struct verdicts {
 verdicts *local_verdicts_open(const watch_options *options, rules *files, printer *output);
 
 /* A monitor in the store of --store. NULL after reporting a failure, with its exit `status`. */
-verdicts *shared_verdicts_open(const watch_options *options, printer *output, int *status);
+verdicts *shared_verdicts_open(const watch_options *options, const rules *files, printer *output,
+                               int *status);
 
 static inline size_t keys_in_all(const lapse_monitor_counters *counters)
 {

@@ -48,7 +48,7 @@ static void wait_for_work(watcher *self)
                              sooner(rules_next(&self->files), doubt_next(&self->doubt)));
     if (self->options.http.port)
         next = sooner(next, http_next(&self->http, &end));
-    clock_wait(waits, (size_t)(end - waits), listing_is_due(&self->down_keys) ? 0 : next);
+    clock_wait(waits, (size_t)(end - waits), sooner(next, listing_next(&self->down_keys)));
     self->down_keys.wanted |= waits[SIGNALS].revents && signals_take();
 }
 
@@ -83,7 +83,7 @@ static int run_rounds(watcher *self)
                 intake_total(&self->beats);
             if (self->output.failed)
                 return STATUS_FAILED;
-        } while (last && listing_is_due(&self->down_keys));
+        } while (last && listing_next(&self->down_keys) == 0);
         if (last)
             break;
     }
@@ -103,7 +103,7 @@ static int open_inputs(watcher *self)
         return STATUS_FAILED;
     if ((self->signals = signals_catch()) < 0)
         return report_failure("cannot catch signals: %s", strerror(errno));
-    if (options->udp.port && udp_open(&self->datagrams, &options->udp) != 0)
+    if (options->udp.port && udp_open(&self->datagrams, &options->udp, options->store != NULL) != 0)
         return STATUS_FAILED;
     return options->http.port ? http_open(&self->http, &options->http, &self->beats) : STATUS_DONE;
 }
@@ -117,8 +117,9 @@ static int watch(watcher *self)
     report_without_waiting();
     self->output.json = options->json;
     status = STATUS_FAILED;
-    self->judge = options->store ? shared_verdicts_open(options, &self->output, &status)
-                                 : local_verdicts_open(options, &self->files, &self->output);
+    self->judge = options->store
+                      ? shared_verdicts_open(options, &self->files, &self->output, &status)
+                      : local_verdicts_open(options, &self->files, &self->output);
     if (!self->judge)
         return status;
     self->beats.judge = self->down_keys.judge = self->judge;

@@ -7,12 +7,13 @@
  * is readable or lapse_store_next has come. No call waits for the network, and it connects again
  * by itself. Use it from one thread at a time, and after a fork only free it in the child.
  *
- *  - A key is down only when no watcher has heard it for the timeout.
+ *  - A key is down by the rule of lapse_monitor_set_hearing, whichever watchers heard it.
  *  - Every watcher polls every transition since it joined, once and in order, or is told otherwise.
- *  - A watcher that is not polled for a quarter of the timeout (5 s at most) counts as gone.
+ *  - Time is doubtful while a watcher is late: not polled for a quarter of the shortest timeout (5
+ * s at most). It stays so for a timeout after one has gone.
  *
  * `now` is in nanoseconds of a steady clock, such as CLOCK_MONOTONIC; watchers need not share one.
- * A time earlier than one already given counts as that one. docs/store.md has the failure model.
+ * A time earlier than the latest poll's counts as that one. docs/store.md has the failure model.
  */
 #ifndef LAPSE_STORE_H
 #define LAPSE_STORE_H
@@ -27,21 +28,43 @@ extern "C" {
 
 typedef struct lapse_store lapse_store;
 
+/* Keys that match a shell pattern, as in fnmatch, have a timeout of their own. */
+typedef struct lapse_timeout_rule {
+    const char *pattern;
+    uint64_t timeout; /* nanoseconds, or LAPSE_NEVER */
+} lapse_timeout_rule;
+
 /*
  * Set `size`, `url` and `timeout`. Zero is the default of every other member. Strings are
  * copied.
  */
 typedef struct lapse_store_options {
-    size_t size;          /* sizeof(lapse_store_options) */
-    const char *url;      /* redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], or valkey:// */
+    size_t size;     /* sizeof(lapse_store_options) */
+    const char *url; /* redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]; docs/store.md has more */
     const char *password; /* used if the URL has none */
     const char *name;     /* of the monitor: 1 to 64 of A-Z a-z 0-9 . _ -; NULL: "default" */
 
-    /* In nanoseconds. The watchers of one monitor must agree on both. */
+    /* In nanoseconds. The store keeps these and `rules`, and refuses a watcher that has others. */
     uint64_t timeout;
     uint64_t forget_after; /* forget a key this long after it went down; 0: never */
 
     size_t max_keys; /* this watcher refuses new keys beyond this many; 0: LAPSE_MAX_KEYS */
+
+    const lapse_timeout_rule
+        *rules; /* the first that matches a key wins; `timeout` serves the rest */
+    size_t rule_count;
+    bool set_timeouts; /* replace the store's with this watcher's; running watchers follow */
+
+    /*
+     * A watcher with a name, made like `name`, goes on with the transitions where the last one of
+     * that name stopped. A poll counts those of the poll before it as dealt with.
+     */
+    const char *watcher_name;
+
+    /* For rediss://, in PEM. With no `ca_file`, the system's authorities vouch for the server. */
+    const char *ca_file, *cert_file, *key_file; /* with no `key_file`, it is in `cert_file` */
+
+    const char *sentinel_password;
 } lapse_store_options;
 
 /*
@@ -57,8 +80,8 @@ LAPSE_API void lapse_store_free(lapse_store *store);
 
 /*
  * A beat of `key`. Returns 0, or LAPSE_EINVAL for an empty key, LAPSE_EKEYSIZE, LAPSE_EFULL,
- * LAPSE_ENOMEM, or LAPSE_ESHUTDOWN after lapse_store_leave. O(1), with no I/O; the store hears of
- * it only if this watcher had not heard the key for most of a timeout.
+ * LAPSE_ENOMEM, or LAPSE_ESHUTDOWN after lapse_store_leave. O(1), with no I/O; of a key
+ * that beats often, the store hears about twice per timeout.
  */
 LAPSE_API int lapse_store_beat(lapse_store *store, const void *key, size_t size, uint64_t now);
 
@@ -76,6 +99,12 @@ LAPSE_API size_t lapse_store_beat_many(lapse_store *store, lapse_beat *beats, si
 LAPSE_API int lapse_store_expect(lapse_store *store, const void *key, size_t size, uint64_t now,
                                  uint64_t grace);
 
+/*
+ * Drops a key from the whole monitor, unless it beats after `now`. If it was down, every watcher
+ * polls LAPSE_STORE_GONE. Returns as lapse_store_beat.
+ */
+LAPSE_API int lapse_store_retire(lapse_store *store, const void *key, size_t size, uint64_t now);
+
 typedef enum {
     /* About a key. */
     LAPSE_STORE_DOWN,
@@ -86,14 +115,19 @@ typedef enum {
     LAPSE_STORE_JOINED,  /* the whole store answers, for the first time or again */
     LAPSE_STORE_AWAY,    /* some or all of it does not; beats are still taken */
     LAPSE_STORE_REFUSED, /* it turns down the login or the options; the watcher keeps trying */
-    LAPSE_STORE_BEHIND,  /* changes came faster than they could be passed on, so verdicts wait */
+    LAPSE_STORE_BEHIND,  /* verdicts wait, or no longer do; the message says for whom */
     LAPSE_STORE_MISSED,  /* transitions left the stream before this watcher read them */
     LAPSE_STORE_RESET,   /* the store lost data, which the watchers now put back */
     LAPSE_STORE_LISTED,  /* the answer to lapse_store_list is complete */
-    LAPSE_STORE_LEFT     /* lapse_store_leave is complete */
+    LAPSE_STORE_LEFT,    /* lapse_store_leave is complete */
+
+    LAPSE_STORE_GONE /* about a key: it was down, and has been retired */
 } lapse_store_event_kind;
 
-/* Pointers are good until the next poll. Times are nanoseconds since 1970 by the server's clock. */
+/*
+ * Pointers are good until the next poll. Times are nanoseconds since 1970 by the server's clock;
+ * that of a beat is rounded up to a millisecond.
+ */
 typedef struct lapse_store_event {
     lapse_store_event_kind kind;
     const void *key;
@@ -112,8 +146,8 @@ LAPSE_API bool lapse_store_poll(lapse_store *store, uint64_t now, lapse_store_ev
                                 size_t capacity, size_t *count);
 
 /*
- * For a caller that cannot read all of its input before a poll. While it is `lagging`, polls vouch
- * for nothing, so the watcher stays in touch and everybody's verdicts wait for it.
+ * For a caller that cannot read all of its input before a poll, or may have lost some. While it is
+ * `lagging`, polls vouch for nothing, and time is doubtful for the whole monitor.
  */
 LAPSE_API void lapse_store_set_lagging(lapse_store *store, bool lagging);
 
@@ -130,9 +164,43 @@ LAPSE_API int lapse_store_fd(const lapse_store *store);
  */
 LAPSE_API void lapse_store_list(lapse_store *store);
 
+/* A question about one key; or, with no `key`, for the next few keys that are down. */
+typedef struct lapse_store_query lapse_store_query;
+struct lapse_store_query {
+    const void *key;
+    size_t size;
+
+    /*
+     * Runs inside a poll, and must not call the watcher: once for each key of the answer, and then
+     * with NULL. Times are as in events, and `id` and `data` are not set.
+     */
+    void (*tell)(lapse_store_query *query, const lapse_key_info *key);
+    bool failed; /* set by then: the store is away */
+    bool more;   /* set by then: ask again, for more keys that are down */
+
+    unsigned shard; /* the rest is the watcher's, and starts as zeros */
+    uint64_t cursor;
+    lapse_store_query *next;
+};
+
 /*
- * Stops taking beats and deciding, and hands this watcher's keys over, so that its going holds up
- * no verdict. Poll until LAPSE_STORE_LEFT, which cannot come while the store is away.
+ * Asks. The query and its key must last until it is answered or cancelled. The last beat that the
+ * store knows may be over half a timeout older than another watcher's.
+ */
+LAPSE_API void lapse_store_ask(lapse_store *store, lapse_store_query *query);
+
+/* Withdraws a query, if it is still to be answered. */
+LAPSE_API void lapse_store_cancel(lapse_store *store, lapse_store_query *query);
+
+/*
+ * The whole monitor's keys, as of the latest answers; and this watcher's beats, transitions, and
+ * doubtful and deaf nanoseconds. Sets `lag`, unless NULL, to how long a verdict has been waiting.
+ */
+LAPSE_API lapse_monitor_counters lapse_store_count(const lapse_store *store, uint64_t *lag);
+
+/*
+ * Stops taking beats and deciding, and passes on the latest beat of each key. Poll until
+ * LAPSE_STORE_LEFT, which cannot come while the store is away.
  */
 LAPSE_API void lapse_store_leave(lapse_store *store);
 

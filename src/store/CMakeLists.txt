@@ -1,8 +1,6 @@
-pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET GLOBAL hiredis>=0.14)
-
 # The server's script is these files joined, without comments or indentation, as a list of bytes.
 set(script "")
-foreach(name state watchers events records changes sweeps exchange)
+foreach(name state clock keys watchers sweeps upgrade exchange)
   set(file ${CMAKE_CURRENT_SOURCE_DIR}/script/${name}.lua)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   file(READ ${file} text)
@@ -16,6 +14,6 @@ file(CONFIGURE OUTPUT script.inc CONTENT "${script}\n")
 include_directories(${CMAKE_CURRENT_BINARY_DIR})
 
 lapse_library(lapse-store
-  SOURCES beat.c bytes.c events.c heard.c inbox.c link.c lookup.c outbox.c router.c shard.c store.c
-          url.c
-  LIBRARIES lapse PkgConfig::hiredis -pthread)
+  SOURCES answer.c beat.c bytes.c events.c inbox.c link.c lookup.c outbox.c queries.c request.c
+          router.c sentinel.c settings.c store.c tls.c url.c ../patterns/patterns.c
+  LIBRARIES lapse PkgConfig::hiredis PkgConfig::openssl -pthread)

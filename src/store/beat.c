@@ -1,106 +1,115 @@
 /* SPDX-License-Identifier: MIT */
-/* Takes the caller's beats to the keys' shards. Nothing here does I/O. */
+/* What the caller says of keys. Nothing here does I/O. */
 #include "watcher.h"
+
+enum { SLICE = 512 }; /* beats whose cache misses overlap */
 
 static int check_key(const lapse_store *store, size_t size)
 {
-    if (store->settings.leaving)
+    if (store->leaving)
         return LAPSE_ESHUTDOWN;
     return size == 0 ? LAPSE_EINVAL : size > LAPSE_MAX_KEY_SIZE ? LAPSE_EKEYSIZE : 0;
 }
 
-/* Finds the shard for a key, or why the watcher cannot take it. */
-static int admit(lapse_store *store, const void *key, size_t size, shard **home)
+/* outbox.h has the rule. A key that is down comes up at once. */
+static void hear(lapse_store *store, known_key *key, micros time)
 {
-    int error = check_key(store, size);
-    if (error)
-        return error;
-    *home = &store->shards[shard_of(key, size)];
-    lapse_key_info known;
-    bool fits = store->keys < store->max_keys ||
-                lapse_monitor_find((*home)->heard.monitor, key, size, &known);
-    return fits ? 0 : LAPSE_EFULL;
-}
-
-static void beat_shard(lapse_store *store, shard *home, lapse_beat *beats, size_t count)
-{
-    size_t before = lapse_heard_count(&home->heard);
-    if (lapse_heard_beat(&home->heard, beats, count)) {
-        store->keys += lapse_heard_count(&home->heard) - before;
-        store->next = store->now;
+    micros timeout = lapse_keys_timeout(&store->keys, key);
+    key->last = later(key->last, time);
+    if (key->history == SEEN_EXPECTED)
+        key->history = SEEN_NOTHING;
+    bool urgent = key->history == SEEN_DOWN || time - key->sent >= timeout / 8 * 5;
+    micros when = urgent ? time : key->sent + timeout / 32 * 31;
+    if (key->urgency < (urgent ? SEND_NOW : SEND_LATER)) {
+        lapse_keys_send(&store->keys, key, urgent ? SEND_NOW : SEND_LATER, when);
+        store->next = earlier(store->next, when);
     }
+    store->counters.beats++;
 }
 
-int lapse_store_beat(lapse_store *store, const void *key, size_t size, uint64_t now)
+/* A key that is refused frees its id, which a later beat of the slice may still hold. */
+static size_t beat_slice(lapse_store *store, lapse_beat *beats, size_t count)
 {
-    shard *home;
-    int error = admit(store, key, size, &home);
-    if (error)
-        return error;
-    lapse_beat beat = {.key = key, .size = size, .time = (lapse_tick)watcher_time(store, now)};
-    beat_shard(store, home, &beat, 1);
-    return beat.result < 0 ? beat.result : 0;
-}
-
-/* A counting sort, which keeps each key's beats in order. Bad ones go to a last, unused, shard. */
-static void beat_sorted(lapse_store *store, lapse_beat *beats, size_t count)
-{
-    uint16_t starts[SHARDS + 2] = {0};
+    lapse_beat items[SLICE];
+    size_t failed = 0;
     for (size_t i = 0; i < count; i++) {
         beats[i].result = check_key(store, beats[i].size);
-        store->places[i] =
-            beats[i].result ? SHARDS : (uint16_t)shard_of(beats[i].key, beats[i].size);
-        starts[store->places[i] + 1]++;
+        items[i] =
+            (lapse_beat){beats[i].result ? NULL : beats[i].key, beats[i].size, .id = UINT32_MAX};
     }
-    for (size_t i = 1; i <= SHARDS; i++)
-        starts[i] += starts[i - 1];
+    lapse_monitor_intern(store->keys.ids, items, count);
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(key_by_id(&store->keys, items[i].id));
     for (size_t i = 0; i < count; i++) {
-        store->places[i] = starts[store->places[i]]++;
-        store->sorted[store->places[i]] =
-            (lapse_beat){.key = beats[i].key,
-                         .size = beats[i].size,
-                         .result = beats[i].result,
-                         .time = (lapse_tick)watcher_time(store, beats[i].time)};
+        if (failed && items[i].key)
+            lapse_monitor_intern(store->keys.ids, &items[i], 1);
+        known_key *key = items[i].result ? NULL : lapse_keys_admit(&store->keys, &items[i], true);
+        if (key)
+            hear(store, key, watcher_time(store, beats[i].time));
+        beats[i].result = beats[i].result ? beats[i].result : items[i].result;
+        failed += !key;
     }
-    for (size_t i = 0, start = 0; i < SHARDS; start = starts[i++])
-        if (starts[i] > start)
-            beat_shard(store, &store->shards[i], store->sorted + start, starts[i] - start);
-    for (size_t i = 0; i < count; i++) {
-        int result = store->sorted[store->places[i]].result;
-        beats[i].result = result < 0 ? result : 0;
-    }
+    return failed;
 }
 
 size_t lapse_store_beat_many(lapse_store *store, lapse_beat *beats, size_t count)
 {
-    for (lapse_beat *next = beats, *end = beats + count; next < end;) {
-        /* A batch is no larger than the room for new keys, so it need not ask which are new. */
-        size_t size = (size_t)(end - next), room = store->max_keys - store->keys;
-        size = size < SORTED_BEATS ? size : SORTED_BEATS;
-        size = size < room ? size : room;
-        if (size > 1)
-            beat_sorted(store, next, size);
-        else
-            next->result = lapse_store_beat(store, next->key, next->size, next->time);
-        next += size > 1 ? size : 1;
-    }
     size_t failed = 0;
-    for (size_t i = 0; i < count; i++)
-        failed += beats[i].result < 0;
+    for (size_t done = 0; done < count; done += SLICE)
+        failed += beat_slice(store, beats + done, count - done < SLICE ? count - done : SLICE);
     return failed;
+}
+
+/* Finds or adds one key of this watcher's own. NULL, with `error`. */
+static known_key *admit(lapse_store *store, const void *key, size_t size, int *error)
+{
+    lapse_beat item = {key, size, .result = check_key(store, size)};
+    known_key *known = item.result ? NULL : lapse_keys_find(&store->keys, key, size);
+    if (!item.result && !(known && known->own))
+        known = lapse_monitor_intern(store->keys.ids, &item, 1)
+                    ? NULL
+                    : lapse_keys_admit(&store->keys, &item, true);
+    *error = item.result;
+    return known;
+}
+
+int lapse_store_beat(lapse_store *store, const void *key, size_t size, uint64_t now)
+{
+    int error;
+    known_key *known = admit(store, key, size, &error);
+    if (known)
+        hear(store, known, watcher_time(store, now));
+    return error;
 }
 
 int lapse_store_expect(lapse_store *store, const void *key, size_t size, uint64_t now,
                        uint64_t grace)
 {
-    shard *home;
-    int error = admit(store, key, size, &home);
+    int error;
+    known_key *known = admit(store, key, size, &error);
+    if (!known || known->history != SEEN_NOTHING || known->last != NO_BEAT_YET)
+        return error;
+    const micros century = MILLISECONDS(1000) * 86400 * 36500;
+    lapse_keys_timeout(&store->keys, known);
+    micros timeout = store->settings.timeouts[known->class];
+    known->told = !timeout ? century : earlier(grace ? whole_micros(grace) : timeout, century);
+    known->history = SEEN_EXPECTED;
+    lapse_keys_send(&store->keys, known, SEND_NOW, watcher_time(store, now));
+    store->next = store->now;
+    return 0;
+}
+
+int lapse_store_retire(lapse_store *store, const void *key, size_t size, uint64_t now)
+{
+    int error = check_key(store, size);
     if (error)
         return error;
-    size_t before = lapse_heard_count(&home->heard);
-    store->next = watcher_time(store, now);
-    error = lapse_monitor_expect(home->heard.monitor, key, size, (lapse_tick)store->now,
-                                 grace ? grace / 1000 + 1 : (lapse_tick)store->settings.timeout);
-    store->keys += lapse_heard_count(&home->heard) - before;
-    return error;
+    order retirement = {CHANGE_RETIRE, watcher_time(store, now), size};
+    if (!lapse_outbox_order(store->keys.outboxes[shard_of(key, size)], retirement, key))
+        return LAPSE_ENOMEM;
+    known_key *known = lapse_keys_find(&store->keys, key, size);
+    if (known && known->last <= retirement.time)
+        lapse_keys_remove(&store->keys, known);
+    store->next = store->now;
+    return 0;
 }

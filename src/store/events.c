@@ -1,118 +1,156 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * What a poll yields: notices, and the shards' transitions merged by the time of their decision, so
- * that every watcher has them in the same order.
- */
+/* What a poll tells its caller: notices first, then transitions, in the order of all watchers. */
 #include "watcher.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-/* How long a transition waits for shards that may hold an earlier one, and are slow or away. */
-#define ORDER_PATIENCE MILLISECONDS(250)
+#define MERGE_PATIENCE MILLISECONDS(250) /* with a shard that may hold an earlier transition */
+#define NOTICE_GAP MILLISECONDS(1000)    /* shards tell of one trouble at different times */
 
-static bool notice(lapse_store_event *event, lapse_store_event_kind kind, const char *message)
+typedef struct {
+    lapse_store_event *events;
+    size_t count, capacity;
+} event_list;
+
+static bool add_notice(event_list *list, lapse_store_event_kind kind, const char *message)
 {
-    *event = (lapse_store_event){kind, "", 0, LAPSE_NEVER, LAPSE_NEVER, message};
+    if (list->count == list->capacity)
+        return false;
+    list->events[list->count++] =
+        (lapse_store_event){.kind = kind, .last_beat = LAPSE_NEVER, .message = message};
     return true;
 }
 
-/* Tells when things get worse, and when they are wholly mended. */
-static bool next_health_notice(lapse_store *store, lapse_store_event *event)
+/* The one that was told last, as long as any shard still has it. */
+static const char *cause_of_waiting(const lapse_store *store)
 {
+    const char *cause = "";
+    for (const shard *part = store->shards; part < store->shards + SHARDS; part++)
+        if (part->cause[0] && (!cause[0] || strcmp(part->cause, store->told_cause) == 0))
+            cause = part->cause;
+    return cause;
+}
+
+void lapse_store_count_time(lapse_store *store, micros elapsed)
+{
+    bool deaf = store->told >= HEALTH_AWAY;
+    for (const shard *part = store->shards; part < store->shards + SHARDS; part++)
+        deaf |= part->backlogged;
+    if (deaf)
+        store->counters.deaf += 1000 * (uint64_t)elapsed;
+    else if (cause_of_waiting(store)[0])
+        store->counters.doubtful += 1000 * (uint64_t)elapsed;
+}
+
+lapse_monitor_counters lapse_store_count(const lapse_store *store, uint64_t *lag)
+{
+    lapse_monitor_counters counters = store->counters;
+    micros longest = 0, deaf = (micros)(counters.deaf / 1000);
+    for (const shard *part = store->shards; part < store->shards + SHARDS; part++) {
+        counters.expected += part->expected;
+        counters.alive += part->alive;
+        counters.down += part->down;
+        longest = later(longest, part->lag);
+        deaf = later(deaf, part->deaf); /* it also knows of time that this watcher slept through */
+    }
+    counters.deaf = 1000 * (uint64_t)deaf;
+    if (lag)
+        *lag = 1000 * (uint64_t)longest;
+    return counters;
+}
+
+static void tell_health(lapse_store *store, event_list *list)
+{
+    static const lapse_store_event_kind kinds[] = {[HEALTH_GOOD] = LAPSE_STORE_JOINED,
+                                                   [HEALTH_AWAY] = LAPSE_STORE_AWAY,
+                                                   [HEALTH_REFUSED] = LAPSE_STORE_REFUSED};
     const char *problem;
     health now = lapse_router_health(&store->router, &problem);
-    if (now == store->told || now == HEALTH_UNKNOWN || (now != HEALTH_GOOD && now < store->told))
-        return false;
-    store->told = now;
-    if (now == HEALTH_GOOD)
-        return notice(event, LAPSE_STORE_JOINED, "the store answers");
-    return notice(event, now == HEALTH_AWAY ? LAPSE_STORE_AWAY : LAPSE_STORE_REFUSED, problem);
+    for (const shard *part = store->shards; now == HEALTH_GOOD && part < store->shards + SHARDS;
+         part++)
+        now = part->answers ? now : HEALTH_UNKNOWN;
+    if (now != store->told && now != HEALTH_UNKNOWN &&
+        add_notice(list, kinds[now], now == HEALTH_GOOD ? "joined the store" : problem))
+        store->told = now;
 }
 
-/* The shards meet the same trouble one after another, and it is told once. */
-static bool is_news(const lapse_store *store, bool *trouble, micros *quiet_until)
+/* A new cause is told within a second, and the end of the wait once that has lasted one. */
+static void tell_waiting(lapse_store *store, event_list *list)
 {
-    bool news = *trouble && store->now >= *quiet_until;
-    if (news)
-        *quiet_until = store->now + store->settings.timeout;
-    *trouble = false;
-    return news;
-}
-
-static bool next_loss_notice(lapse_store *store, lapse_store_event *event)
-{
-    for (shard *part = store->shards; part < store->shards + SHARDS; part++) {
-        if (is_news(store, &part->lost_data, &store->reset_quiet_until))
-            return notice(event, LAPSE_STORE_RESET,
-                          "the store has lost data, and perhaps its latest transitions");
-        if (is_news(store, &part->heard.overflowed, &store->behind_quiet_until) &&
-            store->told == HEALTH_GOOD)
-            return notice(event, LAPSE_STORE_BEHIND,
-                          "changes come faster than they can be passed on, so verdicts wait");
+    const char *cause = cause_of_waiting(store);
+    if (cause[0])
+        store->clear_at = store->now + NOTICE_GAP;
+    if (strcmp(cause, store->told_cause) == 0 || store->told != HEALTH_GOOD || store->leaving ||
+        store->now < (cause[0] ? store->cause_quiet_until : store->clear_at))
+        return;
+    snprintf(store->messages[0], sizeof store->messages[0],
+             cause[0] ? "verdicts wait: %s" : "verdicts no longer wait", cause);
+    if (add_notice(list, LAPSE_STORE_BEHIND, store->messages[0])) {
+        snprintf(store->told_cause, sizeof store->told_cause, "%s", cause);
+        store->cause_quiet_until = cause[0] ? store->now + NOTICE_GAP : 0;
     }
-    return false;
 }
 
-static bool missed_notice(lapse_store *store, lapse_store_event *event)
+static void tell_troubles(lapse_store *store, event_list *list)
 {
-    uint64_t missed = 0;
-    for (shard *part = store->shards; part < store->shards + SHARDS; part++) {
-        missed += part->missed;
-        part->missed = 0;
+    if (store->lost_data && store->now >= store->reset_quiet_until &&
+        add_notice(list, LAPSE_STORE_RESET,
+                   "the store has lost data, which the watchers now put back"))
+        store->reset_quiet_until = store->now + NOTICE_GAP;
+    store->lost_data &= store->now >= store->reset_quiet_until;
+    if (store->changed_settings)
+        store->changed_settings =
+            !add_notice(list, LAPSE_STORE_BEHIND,
+                        "the monitor's timeouts were changed, and this watcher follows");
+    if (store->missed) {
+        snprintf(store->messages[1], sizeof store->messages[1],
+                 "transitions missed: %" PRIu64
+                 "; they left the store before this watcher read them",
+                 store->missed);
+        store->missed =
+            add_notice(list, LAPSE_STORE_MISSED, store->messages[1]) ? 0 : store->missed;
     }
-    if (!missed)
-        return false;
-    snprintf(store->missed_message, sizeof store->missed_message,
-             "fell off the end of the stream; transitions missed: %" PRIu64, missed);
-    return notice(event, LAPSE_STORE_MISSED, store->missed_message);
 }
 
-static bool next_transition(lapse_store *store, lapse_store_event *event)
+static void tell_transitions(lapse_store *store, event_list *list)
 {
-    for (;;) {
-        bool certain;
-        inbox *earliest = lapse_inbox_earliest(store->inboxes, SHARDS, &certain);
+    bool certain;
+    for (inbox *box; list->count < list->capacity &&
+                     (box = lapse_inbox_earliest(store->inboxes, SHARDS, &certain));) {
         store->waiting_since = certain ? NO_TIME : earlier(store->waiting_since, store->now);
-        if (!certain && store->now < store->waiting_since + ORDER_PATIENCE) {
-            store->next = earlier(store->next, store->waiting_since + ORDER_PATIENCE);
-            return false;
+        if (!certain && store->now < store->waiting_since + MERGE_PATIENCE) {
+            store->next = earlier(store->next, store->waiting_since + MERGE_PATIENCE);
+            return;
         }
-        if (!earliest)
-            return false;
-        *event = lapse_inbox_take(earliest);
-        heard_keys *heard = &store->shards[earliest - store->inboxes].heard;
-        if (lapse_heard_note(heard, event, store->settings.timeout))
-            return true;
+        lapse_store_event event = list->events[list->count++] = lapse_inbox_take(box);
+        store->counters.downs += event.kind == LAPSE_STORE_DOWN;
+        store->counters.ups += event.kind == LAPSE_STORE_UP;
     }
 }
 
-static bool next_closing_notice(lapse_store *store, lapse_store_event *event)
+static bool has_left(const lapse_store *store)
 {
-    bool listed = store->listing, left = !store->told_left;
-    for (const shard *part = store->shards; part < store->shards + SHARDS; part++) {
-        listed = listed && !part->list_cursor[0] && part->inbox->spent >= part->inbox->listing;
-        left = left && part->left && inbox_is_spent(part->inbox);
-    }
-    if (listed) {
-        store->listing = false;
-        return notice(event, LAPSE_STORE_LISTED, "the list is complete");
-    }
-    store->told_left |= left;
-    return left && notice(event, LAPSE_STORE_LEFT, "the watcher has left");
+    for (const shard *part = store->shards; part < store->shards + SHARDS; part++)
+        if (!part->left)
+            return false;
+    return true;
 }
 
 size_t lapse_store_collect(lapse_store *store, lapse_store_event *events, size_t capacity)
 {
-    /* Only this notice is written anew each time, so a poll has room for just one. */
-    size_t count = capacity > 0 && missed_notice(store, events);
-    while (count < capacity &&
-           (next_health_notice(store, events + count) || next_loss_notice(store, events + count)))
-        count++;
-    while (count < capacity &&
-           (next_transition(store, events + count) || next_closing_notice(store, events + count)))
-        count++;
-    if (count == capacity)
+    event_list list = {events, 0, capacity};
+    tell_health(store, &list);
+    tell_troubles(store, &list);
+    tell_waiting(store, &list);
+    tell_transitions(store, &list);
+    while (list.count < capacity && !inbox_is_spent(&store->listed))
+        events[list.count++] = lapse_inbox_take(&store->listed);
+    if (list.count < capacity && lapse_queries_list_on(store))
+        add_notice(&list, LAPSE_STORE_LISTED, "that is every key that is down");
+    if (!store->told_left && has_left(store))
+        store->told_left = add_notice(&list, LAPSE_STORE_LEFT, "left the store");
+    if (list.count == capacity)
         store->next = store->now;
-    return count;
+    return list.count;
 }

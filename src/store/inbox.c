@@ -1,118 +1,64 @@
 /* SPDX-License-Identifier: MIT */
 #include "inbox.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-/* An entry is an id and a list of names and values. These are the places of the values. */
-enum { FIELD_EVENT = 1, FIELD_KEY = 3, FIELD_TIME = 5, FIELD_LAST = 7, FIELDS };
+/* In the queue, its key follows it. */
+typedef struct {
+    stream_place place;
+    lapse_store_event event;
+} inbox_item;
 
-static bool is_list_of(const redisReply *reply, size_t count)
+bool lapse_inbox_reserve(inbox *box, size_t key_size)
 {
-    return reply->type == REDIS_REPLY_ARRAY && reply->elements == count;
+    bool room = lapse_bytes_add(&box->events, sizeof(inbox_item) + key_size) != NULL;
+    box->events.size -= room ? sizeof(inbox_item) + key_size : 0;
+    return room;
 }
 
-static bool is_entry(const redisReply *entry)
+void lapse_inbox_add(inbox *box, const lapse_store_event *event, stream_place place)
 {
-    if (!is_list_of(entry, 2) || entry->element[0]->type != REDIS_REPLY_STRING ||
-        !is_list_of(entry->element[1], FIELDS))
-        return false;
-    redisReply *const *fields = entry->element[1]->element;
-    for (size_t i = 0; i < FIELDS; i++)
-        if (fields[i]->type != REDIS_REPLY_STRING)
-            return false;
-    return fields[FIELD_KEY]->len <= LAPSE_MAX_KEY_SIZE;
-}
-
-bool lapse_inbox_is_page(const redisReply *page)
-{
-    bool valid = page->type == REDIS_REPLY_ARRAY;
-    for (size_t i = 0; valid && i < page->elements; i++)
-        valid = is_entry(page->element[i]);
-    return valid;
-}
-
-static const redisReply *page_of(const redisReply *answer)
-{
-    return answer->element[answer->elements - 1];
-}
-
-static redisReply *const *first_entry(const inbox *box)
-{
-    return page_of(box->answers[box->spent])->element[box->taken]->element;
-}
-
-static void note_first(inbox *box)
-{
-    if (!inbox_is_spent(box))
-        box->first = strtoll(first_entry(box)[0]->str, NULL, 10);
-}
-
-void lapse_inbox_add(inbox *box, redisReply *answer, bool lists)
-{
-    if (page_of(answer)->elements == 0 || box->count == INBOX_PAGES) {
-        freeReplyObject(answer);
-        return;
-    }
-    box->answers[box->count++] = answer;
-    box->listing = lists ? box->count : box->listing;
-    note_first(box);
-}
-
-static uint64_t nanoseconds_in(const redisReply *field)
-{
-    uint64_t time = strtoull(field->str, NULL, 10);
-    return time ? time * 1000 : LAPSE_NEVER;
+    char *room = lapse_bytes_add(&box->events, sizeof(inbox_item) + event->size);
+    memcpy(mempcpy(room, &(inbox_item){place, *event}, sizeof(inbox_item)), event->key,
+           event->size);
 }
 
 lapse_store_event lapse_inbox_take(inbox *box)
 {
-    redisReply *const *fields = first_entry(box)[1]->element;
-    if (++box->taken == page_of(box->answers[box->spent])->elements) {
-        box->spent++;
-        box->taken = 0;
-    }
-    note_first(box);
-    const char *word = fields[FIELD_EVENT]->str;
-    return (lapse_store_event){
-        .kind = strcmp(word, "down") == 0 ? LAPSE_STORE_DOWN
-                : strcmp(word, "up") == 0 ? LAPSE_STORE_UP
-                                          : LAPSE_STORE_STILL_DOWN,
-        .key = fields[FIELD_KEY]->str,
-        .size = fields[FIELD_KEY]->len,
-        .when = nanoseconds_in(fields[FIELD_TIME]),
-        .last_beat = nanoseconds_in(fields[FIELD_LAST]),
-    };
+    inbox_item item;
+    const char *start = bytes_front(&box->events) + box->taken;
+    memcpy(&item, start, sizeof item);
+    item.event.key = start + sizeof item;
+    box->taken += sizeof item + item.event.size;
+    box->handed = item.place;
+    return item.event;
 }
 
 void lapse_inbox_tidy(inbox *box)
 {
-    for (size_t i = 0; i < box->count; i++) {
-        if (i < box->spent)
-            freeReplyObject(box->answers[i]);
-        else
-            box->answers[i - box->spent] = box->answers[i];
-    }
-    box->listing -= box->listing < box->spent ? box->listing : box->spent;
-    box->count -= box->spent;
-    box->spent = 0;
+    if (inbox_is_spent(box))
+        box->handed = box->read;
+    box->printed = box->handed;
+    lapse_bytes_take(&box->events, box->taken);
+    box->taken = 0;
 }
 
-void lapse_inbox_free(inbox *box)
+static micros first_time(const inbox *box)
 {
-    box->spent = box->count;
-    lapse_inbox_tidy(box);
+    stream_place place;
+    memcpy(&place, bytes_front(&box->events) + box->taken, sizeof place);
+    return place.time;
 }
 
 inbox *lapse_inbox_earliest(inbox *boxes, size_t count, bool *certain)
 {
     inbox *earliest = NULL;
     for (inbox *box = boxes; box < boxes + count; box++)
-        if (!inbox_is_spent(box) && (!earliest || box->first < earliest->first))
+        if (!inbox_is_spent(box) && (!earliest || first_time(box) < first_time(earliest)))
             earliest = box;
     *certain = true;
     for (inbox *box = boxes; earliest && box < boxes + count; box++) {
-        if (inbox_is_spent(box) && box->through <= earliest->first) {
+        if (inbox_is_spent(box) && box->through < first_time(earliest)) {
             box->wanted = true;
             *certain = false;
         }

@@ -1,54 +1,54 @@
 /* SPDX-License-Identifier: MIT */
-/* The pages of a shard's stream that have arrived, and one order for the entries of all shards. */
+/* The events of a shard that wait to be polled, and one order for those of all shards. */
 #ifndef LAPSE_STORE_INBOX_H
 #define LAPSE_STORE_INBOX_H
 
+#include "bytes.h"
 #include "micros.h"
 
-#include <hiredis.h>
 #include <lapse/store.h>
 
-/* A page waits for the other shards' next answers, and its own shard must read on meanwhile. */
-enum { INBOX_PAGES = 4 };
+/* The id of an entry in a shard's stream. */
+typedef struct {
+    micros time;
+    long long serial;
+} stream_place;
 
 /* All zeros is empty. */
 typedef struct {
-    redisReply *answers[INBOX_PAGES]; /* each ends with a page, which is not empty */
-    size_t count;
-    size_t spent, taken; /* pages, and entries of the next one */
-    size_t listing;      /* how many pages it takes to reach the last that lists keys */
-    micros first;        /* when the first entry that is left was decided */
-    micros through;      /* the stream has been read up to this time */
-    bool wanted;         /* others wait for `through` to move */
+    byte_queue events;
+    size_t taken;         /* bytes of those that the latest poll handed out */
+    stream_place read;    /* the latest entry that has arrived */
+    stream_place handed;  /* to the caller */
+    stream_place printed; /* handed out before the latest poll, and so dealt with */
+    micros through;       /* no earlier entry is still to come */
+    bool wanted;          /* others wait for `through` to move */
 } inbox;
 
 static inline bool inbox_is_spent(const inbox *box)
 {
-    return box->spent == box->count;
+    return box->taken == box->events.size;
 }
 
-/* Whether there will be room for a page after lapse_inbox_tidy. */
+/* For a further page. A page may wait for other shards, and its own must read on meanwhile. */
 static inline bool inbox_has_room(const inbox *box)
 {
-    return box->count - box->spent < INBOX_PAGES;
+    return box->events.size - box->taken < (size_t)256 << 10;
 }
 
-/* Whether this is a list of entries as script/events.lua makes them. */
-bool lapse_inbox_is_page(const redisReply *page);
+/* Makes sure that adding an event with a key of this size cannot fail. False: no memory. */
+bool lapse_inbox_reserve(inbox *box, size_t key_size);
 
-/* Takes over an answer that ends with a page, which may be empty, and may list keys. */
-void lapse_inbox_add(inbox *box, redisReply *answer, bool lists);
+void lapse_inbox_add(inbox *box, const lapse_store_event *event, stream_place place);
 
-/* Takes the first entry of an inbox that is not spent. Its key lasts until lapse_inbox_tidy. */
+/* Takes the first event of an inbox that is not spent. Its key lasts until lapse_inbox_tidy. */
 lapse_store_event lapse_inbox_take(inbox *box);
 
-/* Frees the pages that are spent. */
+/* At the start of a poll. */
 void lapse_inbox_tidy(inbox *box);
 
-void lapse_inbox_free(inbox *box);
-
 /*
- * The inbox whose first entry was decided first, or NULL. It is `certain` if no other stream can
+ * The inbox whose first event was decided first, or NULL. It is `certain` if no other stream can
  * hold an earlier one; the inboxes of those that might are marked as wanted.
  */
 inbox *lapse_inbox_earliest(inbox *boxes, size_t count, bool *certain);

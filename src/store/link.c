@@ -14,9 +14,8 @@ static const char script[] = {
 #include "script.inc"
 };
 
-_Static_assert(sizeof script <= 16384, "past this, a server that wants a login just hangs up");
-
 #define LOOKUP_CHECK MILLISECONDS(2)
+#define MOST_SLOWNESS MILLISECONDS(3000)
 
 bool lapse_reply_is(const redisReply *reply, const char *code)
 {
@@ -52,6 +51,9 @@ void lapse_link_open(server_link *link, micros now)
 static void close_socket(server_link *link)
 {
     lapse_bytes_take(&link->unsent, link->unsent.size);
+    lapse_bytes_take(&link->unsealed, link->unsealed.size);
+    SSL_free(link->tls);
+    link->tls = NULL;
     if (link->reader) {
         redisReaderFree(link->reader);
         /* Closing is not enough while a forked child has a copy. */
@@ -67,7 +69,23 @@ void lapse_link_close(server_link *link)
 {
     close_socket(link);
     lapse_lookup_free(link->search);
-    *link = (server_link){.settings = link->settings, .target = link->target};
+    *link = (server_link){.settings = link->settings,
+                          .target = link->target,
+                          .to_sentinel = link->to_sentinel,
+                          .slowness = link->slowness};
+}
+
+static void queue_command(server_link *link, micros now, char *command, long long size)
+{
+    byte_queue *queue = link->tls ? &link->unsealed : &link->unsent;
+    char *room = size > 0 ? lapse_bytes_add(queue, (size_t)size) : NULL;
+    if (room)
+        memcpy(room, command, (size_t)size);
+    else
+        lapse_link_fail(link, strerror(ENOMEM));
+    redisFreeCommand(command);
+    if (link->owed++ == 0)
+        link->progress = now;
 }
 
 void lapse_link_send(server_link *link, micros now, const char *format, ...)
@@ -77,14 +95,25 @@ void lapse_link_send(server_link *link, micros now, const char *format, ...)
     va_start(arguments, format);
     int size = redisvFormatCommand(&command, format, arguments);
     va_end(arguments);
-    char *room = size > 0 ? lapse_bytes_add(&link->unsent, (size_t)size) : NULL;
-    if (room)
-        memcpy(room, command, (size_t)size);
-    else
-        lapse_link_fail(link, strerror(ENOMEM));
-    redisFreeCommand(command);
-    if (link->owed++ == 0)
-        link->progress = now;
+    queue_command(link, now, command, size);
+}
+
+void lapse_link_send_list(server_link *link, micros now, size_t count, const char **arguments,
+                          const size_t *sizes)
+{
+    char *command = NULL;
+    long long size = redisFormatCommandArgv(&command, (int)count, arguments, sizes);
+    queue_command(link, now, command, size);
+}
+
+/* A certificate that is turned down, by either side, is a refusal. */
+static void check_tls(server_link *link, tls_result result)
+{
+    if (!result.problem)
+        return;
+    char problem[PROBLEM_SIZE];
+    snprintf(problem, sizeof problem, "TLS failed: %s", result.problem);
+    (result.refused && link->state != LINK_READY ? refuse : lapse_link_fail)(link, problem);
 }
 
 static void watch_socket(server_link *link, int operation)
@@ -96,6 +125,8 @@ static void watch_socket(server_link *link, int operation)
 
 void lapse_link_flush(server_link *link)
 {
+    if (link->tls && link->state != LINK_FAILED)
+        check_tls(link, lapse_tls_seal(link->tls, &link->unsealed, &link->unsent));
     if (link->state == LINK_FAILED || link->unsent.size == 0)
         return;
     ssize_t sent = send(link->socket, bytes_front(&link->unsent), link->unsent.size, MSG_NOSIGNAL);
@@ -116,15 +147,22 @@ void lapse_link_flush(server_link *link)
 static void take_next_step(server_link *link, micros now)
 {
     const store_url *url = &link->settings->url;
-    if (link->state < LINK_LOGGING_IN && url->password[0]) {
+    const char *password = link->to_sentinel ? link->settings->sentinel_password : url->password;
+    if (link->state < LINK_LOGGING_IN && password[0]) {
         link->state = LINK_LOGGING_IN;
-        if (url->user[0])
+        if (url->user[0] && !link->to_sentinel)
             lapse_link_send(link, now, "AUTH %s %s", url->user, url->password);
         else
-            lapse_link_send(link, now, "AUTH %s", url->password);
-    } else if (link->state < LINK_SELECTING && url->database) {
+            lapse_link_send(link, now, "AUTH %s", password);
+    } else if (link->state < LINK_SELECTING) {
+        /* Before a login, a server hangs up on a command as long as the script, and says nothing.
+         */
         link->state = LINK_SELECTING;
-        lapse_link_send(link, now, "SELECT %u", url->database);
+        lapse_link_send(link, now, url->database && !link->to_sentinel ? "SELECT %u" : "PING",
+                        url->database);
+    } else if (link->to_sentinel) {
+        link->state = LINK_READY;
+        link->untried = NULL;
     } else {
         link->state = LINK_LOADING;
         lapse_link_send(link, now, "SCRIPT LOAD %b", script, sizeof script);
@@ -148,7 +186,11 @@ static void try_next_address(server_link *link, micros now)
             close(link->socket);
         return;
     }
-    take_next_step(link, now);
+    if (link->settings->tls &&
+        !(link->tls = lapse_tls_open(link->settings->tls, link->target.host)))
+        lapse_link_fail(link, strerror(ENOMEM));
+    else
+        take_next_step(link, now);
     watch_socket(link, EPOLL_CTL_ADD);
 }
 
@@ -198,20 +240,34 @@ static void take_greeting(server_link *link, const redisReply *reply, micros now
     }
 }
 
+static micros answer_due(const server_link *link)
+{
+    return link->progress + link->settings->patience + link->slowness;
+}
+
 /* Gives the reader what has arrived. Returns whether anything had. */
 static bool read_socket(server_link *link, micros now)
 {
     char buffer[16384];
     ssize_t size = recv(link->socket, buffer, sizeof buffer, 0);
     if (size > 0) {
+        link->slowness = earlier(later(link->slowness - link->slowness / 64,
+                                       2 * (now - link->progress) - link->settings->patience),
+                                 MOST_SLOWNESS);
         link->progress = now;
-        redisReaderFeed(link->reader, buffer, (size_t)size); /* a failure stays in the reader */
+        if (link->tls)
+            check_tls(link, lapse_tls_unseal(link->tls, buffer, (size_t)size, link->reader));
+        else
+            redisReaderFeed(link->reader, buffer, (size_t)size); /* a failure stays in the reader */
     } else if (size == 0) {
         lapse_link_fail(link, "it closed the connection");
     } else if (errno != EAGAIN) {
         lapse_link_fail(link, strerror(errno));
-    } else if (link->owed && now >= link->progress + link->settings->patience) {
-        lapse_link_fail(link, "it does not answer");
+    } else if (link->owed && now >= answer_due(link)) {
+        link->slowness = earlier(2 * link->slowness + link->settings->patience, MOST_SLOWNESS);
+        bool shaking_hands = link->tls && !SSL_is_init_finished(link->tls);
+        lapse_link_fail(link,
+                        shaking_hands ? "it does not answer, or not in TLS" : "it does not answer");
     }
     return size > 0;
 }
@@ -248,5 +304,5 @@ micros lapse_link_next(const server_link *link, micros now)
         return now;
     if (link->state == LINK_LOOKING_UP)
         return link->progress == now ? now : now + LOOKUP_CHECK;
-    return link->owed ? link->progress + link->settings->patience : NO_TIME;
+    return link->owed ? answer_due(link) : NO_TIME;
 }

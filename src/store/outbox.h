@@ -1,49 +1,133 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The changes that a watcher has yet to pass on to one shard, in order and as the script reads
- * them: a letter, a time as a big-endian double, two bytes of size, and the key. The batch at the
- * front stays the same until it is acknowledged, so that a request can be repeated.
+ * The keys that this watcher knows, and what each shard has yet to be told of them.
+ *
+ * A key's latest beat is passed on at once if the one before it, as the store has it, is 5/8 of a
+ * timeout old; and otherwise just before that one is a timeout old. So the store never lacks a
+ * beat when it comes to judge, and a watcher that is killed costs a key less than one timeout. A
+ * key with a beat to pass on has a timer in its shard's outbox, so nothing grows but the keys.
+ *
+ * The watcher also remembers each key's latest transition, whoever heard the key. That lets it put
+ * back what the store loses, and drop what the store then repeats.
  */
 #ifndef LAPSE_STORE_OUTBOX_H
 #define LAPSE_STORE_OUTBOX_H
 
-#include "bytes.h"
-#include "micros.h"
+#include "router.h"
+#include "settings.h"
 
-#include <stdbool.h>
-
-/* A full batch keeps the server for about 2 ms. */
-enum { BATCH_CHANGES = 512, BATCH_BYTES = 65536 };
-
-/* script/changes.lua says what each means. */
+/* What a request can say of a key, with a number: the letters of script/keys.lua. */
 typedef enum {
-    CHANGE_HOLD = 'h',
-    CHANGE_RELEASE = 'r',
-    CHANGE_MISSING = 'm',
-    CHANGE_DOWN = 'd'
+    CHANGE_RETIRE = 'r',  /* at this time */
+    CHANGE_CLASS = 'c',   /* it is of this class */
+    CHANGE_EXPECT = 'e',  /* with this grace */
+    CHANGE_DOWN = 'd',    /* a score; it went down after that beat */
+    CHANGE_UP = 'u',      /* a score; and it was not down after that beat */
+    CHANGE_NEW = 'n',     /* a score; as CHANGE_RENEWAL, but kept apart as the slower kind */
+    CHANGE_RENEWAL = 'b', /* a score */
 } change_kind;
 
-/* All zeros is empty. */
+enum { BATCH_KEYS = 512, CHUNK_KEYS = 4096 };
+
+#define NO_BEAT_YET (LLONG_MIN / 2)
+
+typedef enum { SEEN_NOTHING, SEEN_EXPECTED, SEEN_UP, SEEN_DOWN } key_history;
+typedef enum { SEND_NOTHING, SEND_LATER, SEND_NOW } key_urgency;
+
 typedef struct {
-    byte_queue bytes;
+    lapse_timer timer; /* to send it; or with SEND_NOTHING, to forget it */
+    micros last, sent; /* this watcher's latest beat, and the latest passed on; by its own clock */
+    micros told;       /* the beat of the latest transition, by the shard's clock; or the grace */
+    lapse_key_id id;
+    uint8_t shard, class;
+    uint8_t edition;     /* of the settings that gave `class`; 0 if none has */
+    uint8_t history : 2; /* a key_history */
+    uint8_t urgency : 2; /* a key_urgency */
+    uint8_t used : 1;
+    uint8_t own : 1; /* this watcher heard or expected it, so it counts towards `max_keys` */
+} known_key;
+
+typedef struct known_keys known_keys;
+
+typedef struct {
+    known_keys *keys;
+    byte_queue orders; /* of CHANGE_RETIRE and CHANGE_CLASS: an `order`, and then its key */
+
+    /* The keys of the request that is under way, which go again if it fails. */
+    lapse_key_id batch[BATCH_KEYS];
     size_t count;
-    size_t batch_count, batch_size;
-    size_t before_mark; /* how many of the changes were added before `mark` */
-    micros mark;
+
+    micros through;  /* batches so far hold all that was due before this */
+    micros pass_end; /* and will, when the pass that is under way has caught up */
+    bool behind;
+    bool resending; /* it is going through all its keys, from `cursor` on */
+    lapse_key_id cursor;
+
+    lapse_queue *timers;
+    max_align_t timer_memory[];
 } outbox;
 
+typedef struct {
+    change_kind kind;
+    micros time; /* of a CHANGE_RETIRE, by the watcher's clock */
+    size_t size;
+} order;
+
+/* Set `settings` and `max_keys`, and zero the rest. */
+struct known_keys {
+    const shared_settings *settings;
+    size_t max_keys, own_count, other_count;
+    lapse_monitor *ids; /* only its table is used */
+    known_key **chunks;
+    size_t chunk_count;
+    outbox *outboxes[SHARDS];
+};
+
+/* The shard that has `key`. Part of the layout: all watchers must agree. */
+static inline unsigned shard_of(const void *key, size_t size)
+{
+    uint32_t hash = 2166136261U; /* FNV-1a, then a multiplication to mix its last byte upward */
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const unsigned char *)key)[i]) * 16777619U;
+    return (hash * 2654435761U) >> 28;
+}
+
+/* NULL if there is no room for it yet; else it may be unused. */
+static inline known_key *key_by_id(const known_keys *keys, lapse_key_id id)
+{
+    return id / CHUNK_KEYS < keys->chunk_count ? &keys->chunks[id / CHUNK_KEYS][id % CHUNK_KEYS]
+                                               : NULL;
+}
+
+/* False, with errno. Either way, lapse_keys_free ends it. */
+bool lapse_keys_init(known_keys *keys);
+void lapse_keys_free(known_keys *keys);
+
+/* For a key that `item` has just interned. NULL if it is refused, with its `result` set. */
+known_key *lapse_keys_admit(known_keys *keys, lapse_beat *item, bool own);
+
+known_key *lapse_keys_find(const known_keys *keys, const void *key, size_t size);
+void lapse_keys_remove(known_keys *keys, known_key *key);
+
+/* Brings the key's class up to date. Returns its timeout, or for `never` the shortest. */
+micros lapse_keys_timeout(const known_keys *keys, known_key *key);
+
+/* Has the key sent, unless it will be as soon anyway. */
+void lapse_keys_send(known_keys *keys, known_key *key, key_urgency urgency, micros when);
+
+/* Remembers a transition from the stream. Returns false if it repeats the one before. */
+bool lapse_keys_note(known_keys *keys, const lapse_store_event *event, micros beat, micros now);
+
 /* False: no memory. */
-bool lapse_outbox_add(outbox *box, change_kind kind, micros time, const void *key, size_t size);
+bool lapse_outbox_order(outbox *box, order what, const void *key);
 
-/*
- * Chooses the batch at the front. Returns a time such that this batch and those before it hold
- * every change that was added by then, or -1. Pass -1 as `now` if some changes are yet to be added.
- */
-micros lapse_outbox_cut_batch(outbox *box, micros now);
+/* Fills the batch up with what is due by `now`; or, if `all`, with every beat that is unsent. */
+void lapse_outbox_fill(outbox *box, unsigned shard, micros now, bool all);
 
-void lapse_outbox_drop_batch(outbox *box);
+/* The store has the batch; and if `intact`, all that it had before. */
+void lapse_outbox_settle(outbox *box, micros now, bool intact);
 
-/* Empties it, and frees its memory. */
-void lapse_outbox_clear(outbox *box);
+/* Starts to send every key again. */
+void lapse_outbox_resend(outbox *box);
 
 #endif

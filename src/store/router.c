@@ -6,10 +6,12 @@
 
 enum {
     NOBODY = SHARDS, /* awaits the reply to an ASKING */
+    NODE_LIST,       /* and to CLUSTER SLOTS */
     MAX_DETOURS = 8  /* after this many in a row, the shard counts as away */
 };
 
 #define DETOUR_DELAY MILLISECONDS(5)
+#define LIST_EVERY MILLISECONDS(2000)
 
 static bool is_in_use(const router *self, const node *server)
 {
@@ -23,13 +25,12 @@ static node *node_at(router *self, const address *target)
 {
     node *server = self->nodes;
     for (; server < self->nodes + self->node_count; server++)
-        if (server->link.target.port == target->port &&
-            strcmp(server->link.target.host, target->host) == 0)
+        if (is_same_address(&server->link.target, target))
             return server;
     if (self->node_count < MAX_NODES) {
         self->node_count++;
     } else {
-        for (server = self->nodes + 1; is_in_use(self, server);)
+        for (server = self->nodes + MAX_SEEDS; is_in_use(self, server);)
             server++;
         lapse_link_close(&server->link);
     }
@@ -39,13 +40,18 @@ static node *node_at(router *self, const address *target)
 
 void lapse_router_init(router *self)
 {
-    node *first = node_at(self, &self->settings.url.server);
+    const store_url *url = &self->settings.url;
+    for (size_t i = 0; i < url->seed_count; i++)
+        node_at(self, url->primary[0] ? &(address){0} : &url->seeds[i]);
+    self->sentinels.link.settings = &self->settings;
+    node *first = self->nodes;
     for (route *way = self->routes; way < self->routes + SHARDS; way++)
         *way = (route){first, first, .health = HEALTH_UNKNOWN};
 }
 
 void lapse_router_close(router *self)
 {
+    lapse_link_close(&self->sentinels.link);
     for (size_t i = 0; i < self->node_count; i++)
         lapse_link_close(&self->nodes[i].link);
 }
@@ -62,19 +68,24 @@ static node *another_node(router *self, const node *failed)
     return &self->nodes[(index + 1) % self->node_count];
 }
 
-static void set_back(router *self, route *way, bool refused, const char *problem, micros now)
+static void note_problem(router *self, const address *target, bool refused, const char *problem)
 {
-    const address *target = &way->current->link.target;
     char *message = self->problems[refused];
     snprintf(message, sizeof self->problems[0],
              strchr(target->host, ':') ? "[%s]:%u: %s" : "%s:%u: %s", target->host, target->port,
              problem);
-    for (; *message; message++)
-        if (*message < ' ' || *message > '~')
-            *message = '?';
-    way->health = refused ? HEALTH_REFUSED : HEALTH_AWAY;
+    make_printable(message);
+}
+
+static void set_back(router *self, route *way, bool refused, const char *problem, micros now)
+{
+    note_problem(self, &way->current->link.target, refused, problem);
+    /* A failure is no news until each of the URL's servers has had its turn. */
+    bool all_tried = ++way->failures >= self->settings.url.seed_count || self->node_count == 1;
+    if (all_tried)
+        way->health = refused ? HEALTH_REFUSED : HEALTH_AWAY;
     way->home = way->current = another_node(self, way->current);
-    way->retry_at = now + self->retry_delay;
+    way->retry_at = all_tried ? now + self->retry_delay : now;
 }
 
 /* Gives up a connection. Unless it failed, its shards just try again on a new one. */
@@ -95,7 +106,8 @@ micros lapse_router_free_at(const router *self, unsigned shard)
 {
     const route *way = &self->routes[shard];
     link_state state = way->current->link.state;
-    bool busy = way->in_flight || (state != LINK_CLOSED && state != LINK_READY);
+    bool busy = way->in_flight || !way->current->link.target.port ||
+                (state != LINK_CLOSED && state != LINK_READY);
     return busy ? NO_TIME : way->retry_at;
 }
 
@@ -109,6 +121,12 @@ server_link *lapse_router_claim(router *self, unsigned shard, micros now)
         lapse_link_open(&server->link, now);
         return NULL;
     }
+    if (way->health == HEALTH_GOOD && now >= server->list_at && server->awaiting_count == 0 &&
+        !self->settings.url.primary[0]) {
+        lapse_link_send(&server->link, now, "CLUSTER SLOTS");
+        server->awaiting[server->awaiting_count++] = NODE_LIST;
+        server->list_at = now + LIST_EVERY;
+    }
     if (server != way->home) {
         lapse_link_send(&server->link, now, "ASKING");
         server->awaiting[server->awaiting_count++] = NOBODY;
@@ -118,9 +136,28 @@ server_link *lapse_router_claim(router *self, unsigned shard, micros now)
     return &server->link;
 }
 
+/* Until a sentinel has named the primary, their troubles are the shards'. */
+static micros follow_sentinels(router *self, micros now)
+{
+    const char *problem;
+    server_link *primary = &self->nodes[0].link;
+    bool in_trouble = lapse_router_health(self, &problem) >= HEALTH_AWAY;
+    sentinel_news news = lapse_sentinel_work(&self->sentinels, in_trouble, now);
+    if (news.problem && !primary->target.port) {
+        note_problem(self, &news.server, news.refused, news.problem);
+        for (route *way = self->routes; way < self->routes + SHARDS; way++)
+            way->health = news.refused ? HEALTH_REFUSED : HEALTH_AWAY;
+    } else if (!news.problem && news.server.port &&
+               !is_same_address(&news.server, &primary->target)) {
+        hang_up(self, &self->nodes[0], now);
+        primary->target = news.server;
+    }
+    return news.next;
+}
+
 micros lapse_router_flush(router *self, micros now)
 {
-    micros next = NO_TIME;
+    micros next = self->settings.url.primary[0] ? follow_sentinels(self, now) : NO_TIME;
     for (node *server = self->nodes; server < self->nodes + self->node_count; server++) {
         lapse_link_flush(&server->link);
         next = earlier(next, lapse_link_next(&server->link, now));
@@ -135,7 +172,8 @@ static bool take_detour(router *self, route *way, const redisReply *error, micro
     const char *last_word = strrchr(error->str, ' ');
     if (moved || lapse_reply_is(error, "ASK")) {
         address target = way->current->link.target;
-        if (!last_word || !lapse_url_parse_redirection(last_word + 1, &target))
+        if (!last_word || self->settings.url.primary[0] ||
+            !lapse_url_parse_redirection(last_word + 1, &target))
             return false;
         way->current = node_at(self, &target);
         way->home = moved ? way->current : way->home;
@@ -155,14 +193,47 @@ static void take_error(router *self, route *way, const redisReply *error, micros
     if (way->detours < MAX_DETOURS && take_detour(self, way, error, now))
         return;
     way->detours = 0;
-    /* The name may lead elsewhere by now, and a login may have been asked for since. */
-    if (lapse_reply_is(error, "READONLY") || lapse_reply_is(error, "MASTERDOWN") ||
+    /*
+     * The name may lead elsewhere by now, and a login may have been asked for since. Where in an
+     * error from inside a script its code stands, differs by version.
+     */
+    if (strstr(error->str, "READONLY") || lapse_reply_is(error, "MASTERDOWN") ||
         lapse_reply_is(error, "NOAUTH"))
         lapse_link_fail(&way->current->link, error->str);
     else if (lapse_reply_is(error, "REFUSED") && error->len > strlen("REFUSED"))
         set_back(self, way, true, error->str + strlen("REFUSED "), now);
     else
-        set_back(self, way, lapse_reply_is(error, "NOPERM"), error->str, now);
+        set_back(self, way,
+                 lapse_reply_is(error, "NOPERM") || strstr(error->str, "ACL failure") ||
+                     strstr(error->str, "user executing the script"),
+                 error->str, now);
+}
+
+static bool is_list(const redisReply *reply, size_t least)
+{
+    return reply->type == REDIS_REPLY_ARRAY && reply->elements >= least;
+}
+
+/* Each range of slots is its two ends, and then its servers. No host means the one that was asked.
+ */
+static void learn_nodes(router *self, node *server, const redisReply *ranges)
+{
+    if (ranges->type == REDIS_REPLY_ERROR && strstr(ranges->str, "disabled"))
+        server->list_at = NO_TIME;
+    for (size_t i = 0; is_list(ranges, i + 1); i++) {
+        for (size_t j = 2; is_list(ranges->element[i], j + 1) && self->node_count < MAX_NODES;
+             j++) {
+            const redisReply *listed = ranges->element[i]->element[j];
+            address target = server->link.target;
+            char text[sizeof target.host + sizeof ":-9223372036854775808"];
+            if (!is_list(listed, 2))
+                continue;
+            const char *host = listed->element[0]->str;
+            snprintf(text, sizeof text, "%s:%lld", host ? host : "", listed->element[1]->integer);
+            if (lapse_url_parse_redirection(text, &target))
+                node_at(self, &target);
+        }
+    }
 }
 
 static redisReply *receive_from(router *self, node *server, micros now, unsigned *shard)
@@ -170,7 +241,9 @@ static redisReply *receive_from(router *self, node *server, micros now, unsigned
     for (redisReply *reply; (reply = lapse_link_receive(&server->link, now));) {
         *shard = server->awaiting[0];
         memmove(server->awaiting, server->awaiting + 1, --server->awaiting_count);
-        if (*shard != NOBODY) {
+        if (*shard == NODE_LIST) {
+            learn_nodes(self, server, reply);
+        } else if (*shard != NOBODY) {
             route *way = &self->routes[*shard];
             way->in_flight = false;
             if (reply->type != REDIS_REPLY_ERROR) {

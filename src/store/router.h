@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Takes each shard's requests, one at a time, to the server that has the shard. Every shard starts
- * at the URL's server and learns its own from MOVED, so a cluster needs no slot map. After a
- * failure it asks another server that it has heard of, which knows who took over.
+ * at the first seed and learns its own from MOVED, so a cluster needs no slot map. After a failure
+ * it tries another server, which took over or knows who did: a seed, or a node that the cluster has
+ * listed. With sentinels there is one server, the one that they name.
  */
 #ifndef LAPSE_STORE_ROUTER_H
 #define LAPSE_STORE_ROUTER_H
 
-#include "link.h"
+#include "sentinel.h"
 
 enum {
     SHARDS = 16,
-    MAX_NODES = 2 * SHARDS + 2 /* the URL's, a home and an ASK for each shard, and one to spare */
+    MAX_NODES = 128 /* well over the seeds, and a home and an ASK for each shard */
 };
 
 /* From best to worst. */
@@ -19,14 +20,15 @@ typedef enum { HEALTH_GOOD, HEALTH_UNKNOWN, HEALTH_AWAY, HEALTH_REFUSED } health
 
 typedef struct {
     server_link link;
-    unsigned char awaiting[2 * SHARDS]; /* whose replies are to come, in order */
+    unsigned char awaiting[2 * SHARDS + 1]; /* whose replies are to come, in order */
     size_t awaiting_count;
+    micros list_at; /* when to ask it for the cluster's nodes */
 } node;
 
 typedef struct {
     node *home, *current; /* they differ for one request after an ASK */
     bool in_flight;
-    unsigned detours; /* since the last answer */
+    unsigned detours, failures; /* since the last answer */
     micros retry_at;
     health health;
 } route;
@@ -34,6 +36,7 @@ typedef struct {
 typedef struct {
     link_settings settings;
     micros retry_delay;
+    sentinel_client sentinels;
     node nodes[MAX_NODES];
     size_t node_count;
     route routes[SHARDS];

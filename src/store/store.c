@@ -3,77 +3,92 @@
 #include "watcher.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/epoll.h>
 #include <sys/random.h>
 #include <unistd.h>
 
-static const char *check_options(const lapse_store_options *options, const char *name)
+void lapse_store_fit_pace(lapse_store *store)
 {
-    if (options->timeout < LAPSE_STORE_MIN_TIMEOUT)
-        return "a shared monitor's timeout must be at least 100ms";
-    if (options->max_keys > LAPSE_MAX_KEYS)
-        return "the limit on keys is above LAPSE_MAX_KEYS";
-    if (!name[0] || strlen(name) > MAX_NAME || name[strspn(name, NAME_BYTES)])
-        return "the name must be 1 to 64 letters, digits, dots, hyphens or underscores";
-    return NULL;
+    micros shortest = store->settings.shortest;
+    /* Also the longest that another watcher's `up` waits to be read. */
+    store->interval = earlier(shortest / 16, MILLISECONDS(250));
+    store->tick = earlier(store->interval, MILLISECONDS(30));
+    store->router.retry_delay = store->interval;
+    store->router.settings.patience =
+        later(earlier(shortest / 4, MILLISECONDS(5000)), MILLISECONDS(250));
 }
 
-static micros whole_micros(uint64_t nanoseconds)
+static bool copy_name(char *to, const char *name)
 {
-    return (micros)(nanoseconds / 1000) + (nanoseconds % 1000 != 0);
+    return name[0] && !name[strspn(name, NAME_BYTES)] &&
+           snprintf(to, MAX_NAME + 1, "%s", name) <= MAX_NAME;
+}
+
+static const char *configure_links(link_settings *links, const lapse_store_options *options)
+{
+    const char *problem = lapse_url_parse(options->url, options->password, &links->url);
+    if (problem)
+        return problem;
+    if (options->sentinel_password &&
+        snprintf(links->sentinel_password, sizeof links->sentinel_password, "%s",
+                 options->sentinel_password) > MAX_CREDENTIAL)
+        return "the sentinels' password is longer than 8192 bytes";
+    if (links->url.tls)
+        return lapse_tls_prepare(&links->tls, options->ca_file, options->cert_file,
+                                 options->key_file);
+    return options->ca_file || options->cert_file || options->key_file
+               ? "certificates are for TLS, so the URL must start with rediss://"
+               : NULL;
 }
 
 /* Returns NULL, or what is wrong with the options. */
-static const char *configure(lapse_store *store, const lapse_store_options *options)
+static const char *configure(lapse_store *store, const lapse_store_options *given)
 {
-    if (!options || options->size != sizeof *options || !options->url)
+    lapse_store_options options = {0};
+    if (!given || given->size < offsetof(lapse_store_options, rules) ||
+        given->size > sizeof options || !given->url)
         return "the options need their size and a URL";
-    const char *name = options->name ? options->name : "default";
-    const char *problem = check_options(options, name);
-    if (problem)
-        return problem;
-    watcher_settings *settings = &store->settings;
-    memcpy(settings->name, name, strlen(name) + 1);
-    settings->timeout = whole_micros(options->timeout);
-    settings->forget_after = whole_micros(options->forget_after);
-    /* Also the longest that another watcher's `up` waits to be read. */
-    settings->interval = earlier(settings->timeout / 16, MILLISECONDS(250));
-    settings->tick = earlier(settings->interval, MILLISECONDS(20));
-    store->max_keys = options->max_keys ? options->max_keys : LAPSE_MAX_KEYS;
-    store->router.retry_delay = settings->interval;
-    store->router.settings.patience =
-        later(earlier(settings->timeout / 4, MILLISECONDS(5000)), MILLISECONDS(250));
-    return lapse_url_parse(options->url, options->password, &store->router.settings.url);
+    memcpy(&options, given, given->size);
+    if (options.max_keys > LAPSE_MAX_KEYS)
+        return "the limit on keys is above LAPSE_MAX_KEYS";
+    if (!copy_name(store->name, options.name ? options.name : "default"))
+        return "the name must be 1 to 64 letters, digits, dots, hyphens or underscores";
+    if (options.watcher_name && !copy_name(store->watcher_name, options.watcher_name))
+        return "the watcher's name must be 1 to 64 letters, digits, dots, hyphens or underscores";
+    store->imposes = options.set_timeouts;
+    store->keys = (known_keys){&store->settings,
+                               .max_keys = options.max_keys ? options.max_keys : LAPSE_MAX_KEYS};
+    const char *problem = lapse_settings_choose(&store->settings, &options);
+    return problem ? problem : configure_links(&store->router.settings, &options);
 }
 
 /* False, with errno, if the system lacks something. */
 static bool equip(lapse_store *store)
 {
-    watcher_settings *settings = &store->settings;
-    /* A key is released early enough for every watcher to hear of its deadline, and report then. */
-    lapse_monitor_options local = {
-        .size = sizeof local,
-        .timeout = (lapse_tick)(settings->timeout - 2 * settings->interval),
-        .forget_after = (lapse_tick)settings->forget_after,
-        .forgive_late = true,
-    };
-    for (unsigned i = 0; i < SHARDS; i++) {
-        store->shards[i] = (shard){settings, i, &store->inboxes[i], .heard = {0}};
-        if (!(store->shards[i].heard.monitor = lapse_monitor_new(&local, 0)))
-            return false;
-    }
+    uint64_t id;
+    char host[MAX_NAME + 1] = "";
+    if (!lapse_keys_init(&store->keys) || getrandom(&id, sizeof id, 0) < 0)
+        return false;
+    snprintf(store->id, sizeof store->id, "%" PRIx64, id);
+    gethostname(host, MAX_NAME);
+    snprintf(store->label, sizeof store->label,
+             store->watcher_name[0] ? "watcher %s" : "watcher %s:%d",
+             store->watcher_name[0] ? store->watcher_name : host, (int)getpid());
+    for (shard *part = store->shards; part < store->shards + SHARDS; part++)
+        part->wants_settings = true;
     store->told = HEALTH_UNKNOWN;
     store->waiting_since = NO_TIME;
+    lapse_store_fit_pace(store);
     lapse_router_init(&store->router);
-    return getrandom(&settings->id, sizeof settings->id, 0) >= 0 &&
-           (store->router.settings.epoll = epoll_create1(EPOLL_CLOEXEC)) >= 0;
+    return (store->router.settings.epoll = epoll_create1(EPOLL_CLOEXEC)) >= 0;
 }
 
 lapse_store *lapse_store_new(const lapse_store_options *options, uint64_t now, const char **problem)
 {
-    const char *fault = NULL;
+    const char *fault = NULL, *no_memory = lapse_strerror(LAPSE_ENOMEM);
     lapse_store *store = calloc(1, sizeof *store);
     if (store) {
         store->origin = now;
@@ -82,10 +97,10 @@ lapse_store *lapse_store_new(const lapse_store_options *options, uint64_t now, c
         if (!fault && equip(store))
             return store;
     }
-    int error = fault ? EINVAL : errno;
+    int error = fault == no_memory ? ENOMEM : fault ? EINVAL : errno;
     lapse_store_free(store);
     if (problem)
-        *problem = fault ? fault : lapse_strerror(error == ENOMEM ? LAPSE_ENOMEM : LAPSE_ESYSTEM);
+        *problem = fault ? fault : error == ENOMEM ? no_memory : lapse_strerror(LAPSE_ESYSTEM);
     errno = error;
     return NULL;
 }
@@ -94,45 +109,57 @@ void lapse_store_free(lapse_store *store)
 {
     if (!store)
         return;
-    for (size_t i = 0; i < SHARDS; i++) {
-        lapse_heard_free(&store->shards[i].heard);
-        lapse_inbox_free(&store->inboxes[i]);
-    }
+    for (inbox *box = store->inboxes; box < store->inboxes + SHARDS; box++)
+        lapse_bytes_take(&box->events, box->events.size);
+    lapse_bytes_take(&store->listed.events, store->listed.events.size);
+    lapse_keys_free(&store->keys);
+    lapse_settings_free(&store->settings);
     /* First, or a forked child that frees its copy would take the sockets out of the parent's. */
-    if (store->router.settings.epoll >= 0)
-        close(store->router.settings.epoll);
-    store->router.settings.epoll = -1;
+    link_settings *links = &store->router.settings;
+    if (links->epoll >= 0)
+        close(links->epoll);
+    links->epoll = -1;
     lapse_router_close(&store->router);
-    explicit_bzero(&store->router.settings.url, sizeof store->router.settings.url);
+    SSL_CTX_free(links->tls);
+    explicit_bzero(links, sizeof *links);
     free(store);
 }
 
-static void advance_shards(lapse_store *store)
+/* An answer may be newer than the `now` of the poll that took it, but not than the next `now`. */
+static void move_time(lapse_store *store, micros now)
 {
-    store->keys = 0;
-    for (shard *part = store->shards; part < store->shards + SHARDS; part++) {
-        lapse_inbox_tidy(part->inbox);
-        store->next = earlier(store->next, lapse_heard_advance(&part->heard, store->now));
-        store->keys += lapse_heard_count(&part->heard);
+    if (now > store->now && store->unproven) {
+        store->least_offset = later(store->least_offset, store->unproven - now);
+        store->unproven = 0;
     }
+    lapse_store_count_time(store, now - store->now);
+    store->now = now;
+    *(store->lagging ? &store->doubt : &store->vouched) = now;
 }
 
 static void take_answers(lapse_store *store)
 {
     unsigned index;
-    for (redisReply *reply; (reply = lapse_router_receive(&store->router, store->now, &index));)
-        if (!lapse_shard_take(&store->shards[index], reply, store->now))
+    for (redisReply *reply; (reply = lapse_router_receive(&store->router, store->now, &index));) {
+        if (!lapse_answer_take(store, index, reply))
             lapse_router_reject(&store->router, index, store->now);
+        freeReplyObject(reply);
+    }
+    for (index = 0; index < SHARDS; index++) {
+        shard *part = &store->shards[index];
+        while (part->queries && (part->left || store->router.routes[index].health >= HEALTH_AWAY))
+            lapse_queries_finish(part, true, 0);
+    }
 }
 
 static void send_requests(lapse_store *store)
 {
     for (unsigned i = 0; i < SHARDS; i++) {
-        micros due = lapse_shard_due(&store->shards[i]);
+        micros due = lapse_request_due(store, i);
         server_link *link =
             due <= store->now ? lapse_router_claim(&store->router, i, store->now) : NULL;
         if (link)
-            lapse_shard_send(&store->shards[i], link, store->now);
+            lapse_request_send(store, i, link);
         store->next = earlier(store->next, later(due, lapse_router_free_at(&store->router, i)));
     }
     store->next = earlier(store->next, lapse_router_flush(&store->router, store->now));
@@ -141,19 +168,25 @@ static void send_requests(lapse_store *store)
 bool lapse_store_poll(lapse_store *store, uint64_t now, lapse_store_event *events, size_t capacity,
                       size_t *count)
 {
-    watcher_time(store, now);
+    move_time(store, watcher_time(store, now));
     store->next = NO_TIME;
-    advance_shards(store);
+    for (size_t i = 0; i < SHARDS; i++)
+        lapse_inbox_tidy(&store->inboxes[i]);
+    lapse_inbox_tidy(&store->listed);
     take_answers(store);
     *count = lapse_store_collect(store, events, capacity);
     send_requests(store);
+    if (*count > 0) /* to confirm them */
+        store->next = earlier(store->next, store->now + store->tick);
     return store->next > store->now;
 }
 
 uint64_t lapse_store_next(const lapse_store *store)
 {
     uint64_t next = (uint64_t)later(store->next, store->now);
-    return next > (LAPSE_NEVER - store->origin) / 1000 ? LAPSE_NEVER : store->origin + next * 1000;
+    if (store->told_left || next > (LAPSE_NEVER - store->origin) / 1000)
+        return LAPSE_NEVER;
+    return store->origin + next * 1000;
 }
 
 int lapse_store_fd(const lapse_store *store)
@@ -163,21 +196,11 @@ int lapse_store_fd(const lapse_store *store)
 
 void lapse_store_set_lagging(lapse_store *store, bool lagging)
 {
-    store->settings.lagging = lagging;
-}
-
-void lapse_store_list(lapse_store *store)
-{
-    if (store->listing || store->settings.leaving)
-        return;
-    store->listing = true;
-    for (size_t i = 0; i < SHARDS; i++)
-        strcpy(store->shards[i].list_cursor, "0");
-    store->next = store->now;
+    store->lagging = lagging;
 }
 
 void lapse_store_leave(lapse_store *store)
 {
-    store->settings.leaving = true;
+    store->leaving = true;
     store->next = store->now;
 }

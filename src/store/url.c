@@ -8,7 +8,7 @@
 
 #define IPV6_BYTES NAME_BYTES ":%"
 
-enum { DEFAULT_PORT = 6379 };
+enum { SERVER_PORT = 6379, SENTINEL_PORT = 26379 };
 
 static bool skip(const char **text, const char *prefix)
 {
@@ -78,32 +78,53 @@ static const char *read_login(const char **text, store_url *url)
     return problem || !colon ? problem : decode(colon + 1, end, url->password);
 }
 
-static const char *read_address(const char **text, address *server)
+static const char *read_address(const char **text, address *server, uint16_t port)
 {
     bool bracketed = skip(text, "[");
     size_t size = strspn(*text, bracketed ? IPV6_BYTES : NAME_BYTES);
     bool valid = set_host(server, *text, size);
     *text += size;
-    if (!valid || (bracketed && !skip(text, "]")) || !strchr(":/?", **text))
+    if (!valid || (bracketed && !skip(text, "]")) || !strchr(":,/?", **text))
         return "the URL needs a host name, an IPv4 address, or an IPv6 address in [brackets]";
-    server->port = DEFAULT_PORT;
-    if (skip(text, ":") && !(read_port(text, &server->port) && strchr("/?", **text)))
+    server->port = port;
+    if (skip(text, ":") && !(read_port(text, &server->port) && strchr(",/?", **text)))
         return "the URL's port must be a number from 1 to 65535";
+    return NULL;
+}
+
+static const char *read_place(const char **text, bool by_sentinel, store_url *url)
+{
+    do {
+        if (url->seed_count == MAX_SEEDS)
+            return "the URL has more than the limit of 16 addresses";
+        const char *problem = read_address(text, &url->seeds[url->seed_count++],
+                                           by_sentinel ? SENTINEL_PORT : SERVER_PORT);
+        if (problem)
+            return problem;
+    } while (skip(text, ","));
+    if (strchr(*text, '?'))
+        return "the URL takes no ?options";
+    if (!by_sentinel)
+        return NULL;
+    size_t size = skip(text, "/") ? strspn(*text, NAME_BYTES) : 0;
+    if (size == 0 || size > MAX_HOST || !strchr("/", (*text)[size]))
+        return "the sentinels' addresses must be followed by /NAME, the name of the primary";
+    memcpy(url->primary, *text, size);
+    *text += size;
     return NULL;
 }
 
 const char *lapse_url_parse(const char *text, const char *password, store_url *url)
 {
     memset(url, 0, sizeof *url);
-    if (skip(&text, "rediss://") || skip(&text, "valkeys://"))
-        return "TLS (rediss://) is not supported: use redis:// through a TLS tunnel";
-    if (!skip(&text, "redis://") && !skip(&text, "valkey://"))
-        return "the URL must start with redis:// or valkey://";
+    bool known = skip(&text, "redis") || skip(&text, "valkey");
+    url->tls = skip(&text, "s");
+    bool by_sentinel = skip(&text, "+sentinel");
+    if (!known || !skip(&text, "://"))
+        return "the URL must start with redis://, rediss:// or redis+sentinel://";
     const char *problem = read_login(&text, url);
-    if (problem || (problem = read_address(&text, &url->server)))
+    if (problem || (problem = read_place(&text, by_sentinel, url)))
         return problem;
-    if (strchr(text, '?'))
-        return "the URL takes no ?options";
     if (skip(&text, "/") && *text && (!read_number(&text, INT32_MAX, &url->database) || *text))
         return "only a database number may follow the / in the URL";
     if (password && !url->password[0]) {

@@ -6,20 +6,29 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* What the name of a host, or of a monitor, is made of. */
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
 /* Cloud services hand out signed tokens of a few kilobytes as passwords. */
-enum { MAX_HOST = 253, MAX_CREDENTIAL = 8192 };
+enum { MAX_HOST = 253, MAX_CREDENTIAL = 8192, MAX_SEEDS = 16 };
 
 typedef struct {
     char host[MAX_HOST + 1]; /* an IPv6 address has no brackets */
     uint16_t port;
 } address;
 
+static inline bool is_same_address(const address *one, const address *other)
+{
+    return one->port == other->port && strcmp(one->host, other->host) == 0;
+}
+
 typedef struct {
-    address server;
+    address seeds[MAX_SEEDS]; /* of servers, or of sentinels */
+    size_t seed_count;
+    bool tls;
+    char primary[MAX_HOST + 1]; /* its name among sentinels; empty if the seeds are servers */
     char user[MAX_CREDENTIAL + 1], password[MAX_CREDENTIAL + 1]; /* empty: none */
     uint32_t database;
 } store_url;

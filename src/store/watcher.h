@@ -1,43 +1,114 @@
 /* SPDX-License-Identifier: MIT */
-/* A lapse_store: its shards, the way to their servers, and what it has told its caller. */
+/*
+ * A lapse_store. It has an exchange at a time with each shard: request.c asks, script/exchange.lua
+ * runs on the server, and answer.c takes the result. A request may run twice, or late, to no harm.
+ */
 #ifndef LAPSE_STORE_WATCHER_H
 #define LAPSE_STORE_WATCHER_H
 
-#include "router.h"
-#include "shard.h"
+#include "inbox.h"
+#include "outbox.h"
 
-/* Beats are sorted by shard this many at a time, so that each monitor gets a batch worth having. */
-enum { SORTED_BEATS = 2048 };
+enum { MAX_NAME = 64, MAX_CAUSE = 256, PAGE_EVENTS = 1024 /* as PAGE in the script */ };
+
+/* What the watcher knows of one shard. Times are the shard's, unless they say otherwise. */
+typedef struct {
+    /* The latest request. */
+    micros sent; /* by the watcher's clock */
+    bool unanswered, has_changes, had_room, is_last;
+    size_t orders_sent;       /* bytes */
+    lapse_store_query *asked; /* the first of `queries`, if it went with the request */
+    stream_place printed;
+    micros doubt;
+    uint8_t edition; /* of the settings */
+
+    /* From the latest answer. */
+    unsigned answers; /* it stops counting at 2, when `offset` is good enough for beats */
+    micros offset;    /* the shard's clock less the watcher's */
+    micros wall;      /* the server's own clock */
+    micros clock, joined, written;
+    long long peers; /* how many watchers it has */
+    micros gone_at;  /* when the latest went */
+    micros wake;     /* when a verdict may next be due */
+    bool wants_settings, has_more, busy, must_resend, left;
+    size_t expected, alive, down;
+    micros lag, deaf, deaf_total; /* `deaf` is the part of the total since the watcher joined */
+    bool backlogged;
+    char cause[MAX_CAUSE]; /* why verdicts wait; or empty */
+
+    lapse_store_query *queries, *last_query;
+} shard;
 
 struct lapse_store {
-    watcher_settings settings;
+    char name[MAX_NAME + 1], watcher_name[MAX_NAME + 1];
+    char id[17], label[MAX_NAME + 32]; /* for the store; for people */
+    shared_settings settings;
+    long long rank; /* of the settings, which script/exchange.lua explains; 0 at first */
+    bool imposes, lagging, leaving;
+    micros interval; /* the longest wait between requests */
+
+    /*
+     * Requests wait for a multiple of this on the shard's clock. Beats then travel in company, the
+     * shards' requests share a packet, and all watchers report on a deadline together.
+     */
+    micros tick;
+
     uint64_t origin; /* the caller's time at the start */
-    micros now;
-    micros next; /* when to poll, as of the latest poll and the beats since */
-    size_t keys, max_keys;
+    micros now;      /* of the latest poll */
+    micros next;     /* when to poll, as of the latest poll and the calls since */
+    micros vouched;  /* every beat before this has been given */
+    micros doubt;    /* the latest time that was doubtful here; or 0 */
+
+    /* The shards' clocks are at least this far ahead; `unproven` is a reading that may add to it.
+     */
+    micros least_offset, unproven;
+
+    known_keys keys;
     shard shards[SHARDS];
     inbox inboxes[SHARDS];
     router router;
 
     /* For events.c. */
+    lapse_monitor_counters counters;
     health told;
-    bool listing, told_left;
+    bool told_left, lost_data, changed_settings;
+    uint64_t missed;
     micros waiting_since; /* for shards that may hold an earlier transition; else NO_TIME */
-    micros reset_quiet_until, behind_quiet_until;
-    char missed_message[96];
+    micros reset_quiet_until, cause_quiet_until, clear_at;
+    char told_cause[MAX_CAUSE], messages[2][MAX_CAUSE + 64];
 
-    /* For beat.c. */
-    lapse_beat sorted[SORTED_BEATS];
-    uint16_t places[SORTED_BEATS];
+    /* For lapse_store_list. */
+    enum { LIST_NONE, LIST_ASKED, LIST_ANSWERED } listing;
+    lapse_store_query list;
+    inbox listed;
 };
 
-/* Moves the watcher's time to the caller's, and returns it. */
-static inline micros watcher_time(lapse_store *store, uint64_t now)
+/* The caller's time on the watcher's clock, and no earlier than the latest poll. */
+static inline micros watcher_time(const lapse_store *store, uint64_t now)
 {
-    if (now > store->origin)
-        store->now = later(store->now, (micros)((now - store->origin) / 1000));
-    return store->now;
+    return now > store->origin ? later(store->now, (micros)((now - store->origin) / 1000))
+                               : store->now;
 }
+
+/* Sets the pace of requests from the settings. */
+void lapse_store_fit_pace(lapse_store *store);
+
+/* When to send the shard's next request. */
+micros lapse_request_due(lapse_store *store, unsigned index);
+
+void lapse_request_send(lapse_store *store, unsigned index, server_link *link);
+
+/* False if it is no answer of the script's. */
+bool lapse_answer_take(lapse_store *store, unsigned index, const redisReply *reply);
+
+/* Ends the shard's first query. `cursor` is where a listing goes on. */
+void lapse_queries_finish(shard *part, bool failed, uint64_t cursor);
+
+/* Moves lapse_store_list on. Returns whether it has just ended. */
+bool lapse_queries_list_on(lapse_store *store);
+
+/* Adds `elapsed` to the counters of doubtful or deaf time, if it was such. */
+void lapse_store_count_time(lapse_store *store, micros elapsed);
 
 /* Stores the events that are ready, and returns how many. It may bring `next` forward. */
 size_t lapse_store_collect(lapse_store *store, lapse_store_event *events, size_t capacity);

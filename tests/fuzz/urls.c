@@ -27,13 +27,13 @@ static void check_round_trip(const store_url *url)
     write_escaped(out, url->user);
     fputc(':', out);
     write_escaped(out, url->password);
-    fprintf(out, "@[%s]:%u/%u", url->server.host, url->server.port, url->database);
+    fprintf(out, "@[%s]:%u/%u", url->seeds[0].host, url->seeds[0].port, url->database);
     fclose(out);
     static store_url again;
     assert(!lapse_url_parse(text, NULL, &again));
     assert(strcmp(again.user, url->user) == 0 && strcmp(again.password, url->password) == 0);
-    assert(strcmp(again.server.host, url->server.host) == 0);
-    assert(again.server.port == url->server.port && again.database == url->database);
+    assert(strcmp(again.seeds[0].host, url->seeds[0].host) == 0);
+    assert(again.seeds[0].port == url->seeds[0].port && again.database == url->database);
     free(text);
 }
 
@@ -43,8 +43,8 @@ static void check_url(const char *text)
     if (lapse_url_parse(text, NULL, &url))
         return;
     const char *last_at = strrchr(text, '@');
-    assert(url.server.host[0] && url.server.port > 0);
-    assert(strstr(last_at ? last_at : text, url.server.host)); /* messages show the host */
+    assert(url.seeds[0].host[0] && url.seeds[0].port > 0);
+    assert(strstr(last_at ? last_at : text, url.seeds[0].host)); /* messages show the host */
     check_round_trip(&url);
 }
 
@@ -56,7 +56,7 @@ static void check_as_password(const char *password)
     const char *problem = lapse_url_parse(text, NULL, &url);
     if (!strchr(password, '%'))
         assert(problem ? strlen(password) > MAX_CREDENTIAL : strcmp(url.password, password) == 0);
-    assert(problem || strcmp(url.server.host, "localhost") == 0);
+    assert(problem || strcmp(url.seeds[0].host, "localhost") == 0);
     free(text);
 }
 

@@ -258,7 +258,8 @@ static void step_many(bool intern)
     }
     assert_int_equal(reported, failed);
     for (size_t i = 0; i < count; i++)
-        assert_true(beats[i].result < 0 || (check_key(keys[i]) && keys[i]->info.id == beats[i].id));
+        assert_true(beats[i].result < 0 ||
+                    (keys[i] && check_key(keys[i]) && keys[i]->info.id == beats[i].id));
 }
 
 static void step_restore(void)

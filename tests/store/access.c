@@ -17,14 +17,6 @@ static member *enlist_as(const char *login, const char *path, const char *passwo
     return enlist((lapse_store_options){.url = url, .password = password});
 }
 
-static void expect_refused(member *watcher, const char *part)
-{
-    const char *message = await_notice(watcher, LAPSE_STORE_REFUSED);
-    if (!strstr(message, part) || strstr(message, "secret"))
-        fail_msg("wanted \"%s\", and no password, in: %s", part, message);
-    kill_member(watcher);
-}
-
 static void bad_options_are_named(void **state)
 {
     (void)state;
@@ -70,11 +62,37 @@ static void a_server_that_repeats_the_password_is_not_quoted(void **state)
 static void a_user_needs_only_the_rights_that_the_manual_lists(void **state)
 {
     (void)state;
-    COMMAND(&server, "ACL SETUSER lapse on >secret ~lapse:default:* +@scripting +@connection "
-                     "+@read +@write +time -@dangerous");
+    char rule[1024];
+    FILE *manual = fopen(SOURCE_DIR "/docs/store.md", "r");
+    do
+        assert_non_null(fgets(rule, sizeof rule, manual));
+    while (strncmp(rule, "ACL SETUSER", strlen("ACL SETUSER")) != 0);
+    fclose(manual);
+    rule[strcspn(rule, "\n")] = '\0';
+    COMMAND(&server, rule);
+    static const char *const dangers[] = {"FLUSHALL", "KEYS *", "CLIENT KILL ID 1", "SCRIPT FLUSH",
+                                          "EVAL 1 0"};
+    redisContext *user = redis_server_connect(&server);
+    integer_of(redisCommand(user, "AUTH lapse PASSWORD"));
+    for (size_t i = 0; i < COUNT_OF(dangers); i++) {
+        redisReply *reply = redisCommand(user, dangers[i]);
+        assert_true(reply->type == REDIS_REPLY_ERROR && strstr(reply->str, "NOPERM"));
+        freeReplyObject(reply);
+    }
+    redisFree(user);
+
+    /* It also has every command that the script names. */
+    static const char scripts[] = SOURCE_DIR "/src/store/script";
+    process_result named =
+        process_run(ARGUMENTS("grep", "-rhoP", "redis.call\\('\\K\\w+", scripts), NULL);
+    assert_int_equal(named.status, 0);
+    for (char *rest = named.output, *name; (name = strsep(&rest, "\n")) && *name;)
+        if (!strcasestr(rule, name))
+            fail_msg("the manual's rule lacks %s", name);
+    process_result_free(&named);
     COMMAND(&server, "ACL SETUSER guest on >secret ~other:* +@all");
     expect_refused(enlist_as("guest:secret@", "", NULL), "NOPERM");
-    expect_no_other_verdict(enlist_as("lapse@", "", "secret"));
+    expect_no_other_verdict(enlist_as("lapse@", "", "PASSWORD"));
 }
 
 static void databases_hold_separate_monitors(void **state)
@@ -147,28 +165,6 @@ static void a_server_of_another_kind_is_away(void **state)
     }
 }
 
-static void watchers_must_agree_on_the_settings_while_any_is_there(void **state)
-{
-    (void)state;
-    member *first = enlist((lapse_store_options){.timeout = 60000 * MS});
-    await_notice(first, LAPSE_STORE_JOINED);
-    expect_refused(enlist((lapse_store_options){0}), "timeout 60000 ms, forget never");
-    expect_refused(enlist((lapse_store_options){.timeout = 60000 * MS, .forget_after = MS}),
-                   "other settings");
-    lapse_store_leave(first->store);
-    await_notice(first, LAPSE_STORE_LEFT);
-    expect_no_other_verdict(join());
-}
-
-static void a_layout_of_another_version_is_refused_and_kept(void **state)
-{
-    (void)state;
-    COMMAND(&server, "HSET lapse:default:{18}:state version 2");
-    COMMAND(&server, "SET lapse:default:{18}:keys precious");
-    expect_refused(enlist((lapse_store_options){0}), "layout version 2, and this lapse reads 1");
-    assert_int_equal(COMMAND(&server, "STRLEN lapse:default:{18}:keys"), strlen("precious"));
-}
-
 static void one_watcher_too_many_is_refused(void **state)
 {
     (void)state;
@@ -191,8 +187,7 @@ int main(void)
         FLEET_TEST(databases_hold_separate_monitors),
         FLEET_TEST(a_name_is_looked_up_without_waiting_and_each_address_is_tried),
         FLEET_TEST(a_server_of_another_kind_is_away),
-        FLEET_TEST(watchers_must_agree_on_the_settings_while_any_is_there),
-        FLEET_TEST(a_layout_of_another_version_is_refused_and_kept),
+
         FLEET_TEST(one_watcher_too_many_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

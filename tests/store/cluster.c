@@ -21,14 +21,6 @@ static redis_server *const nodes[] = {&server, &second, &third, &replica};
 static char ids[COUNT_OF(nodes)][41];
 static member *one, *other;
 
-static bool says(const redis_server *node, const char *command, const char *part)
-{
-    redisReply *reply = redis_server_call(node, command);
-    bool found = strstr(reply->str, part) != NULL;
-    freeReplyObject(reply);
-    return found;
-}
-
 static int form_cluster(void **state)
 {
     fleet_setup(&(void *){(void *)clustered});
@@ -104,11 +96,16 @@ static void a_shard_works_at_each_stage_of_moving_to_another_node(void **state)
     COMMAND(&server, "CLUSTER SETSLOT %d MIGRATING %s", SLOT, ids[1]);
     expect_working();
 
+    static const lapse_timeout_rule rule = {"none", 2 * TIMEOUT};
+    kill_member(
+        join_with((lapse_store_options){.rules = &rule, .rule_count = 1, .set_timeouts = true}));
+    expect_working();
+
     /* While its keys are in two places, neither node can serve it. */
     migrate("state"), migrate("due");
     RUN_UNTIL(one->away && says(&server, "INFO errorstats", "TRYAGAIN"));
     run_for(2 * TIMEOUT);
-    migrate("keys"), migrate("down"), migrate("events");
+    migrate("keys"), migrate("down"), migrate("events"), migrate("unsorted");
     expect_working();
     assert_true(says(&server, "INFO errorstats", "errorstat_ASK"));
 

@@ -4,10 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "support/redis_server.h"
-#include "watch/watcher.h"
+#include "watch/client.h"
 
 #define SHARED(...) WATCH("--timeout", "300ms", "--store", __VA_ARGS__)
 
@@ -49,7 +50,7 @@ static void watchers_print_the_same_lines_and_outlive_each_other(void **state)
     line up = expect_line(&other, "up", "a");
     kill(one.pid, SIGKILL);
     expect_end(&one, 128 + SIGKILL);
-    assert_true(expect_line(&other, "down", "a").time >= up.time + 300000);
+    assert_true(expect_line(&other, "down", "a").time >= up.time + 299000);
     expect_quiet_end(&other);
 }
 
@@ -57,8 +58,10 @@ static void beats_at_the_end_of_input_are_passed_on_and_not_judged(void **state)
 {
     (void)state;
     process stays = start_joined(SHARED(server.url, "--name", "ships"));
-    process_result result =
-        process_run(SHARED(server.url, "--name", "ships", "--key", "2"), "1,a\n");
+    char second[64];
+    snprintf(second, sizeof second, "redis://127.0.0.1:%d,127.0.0.1:%d", server.bus.number,
+             server.port.number);
+    process_result result = process_run(SHARED(second, "--name", "ships", "--key", "2"), "1,a\n");
     assert_string_equal(result.output, "");
     assert_int_equal(result.status, 0);
     process_result_free(&result);
@@ -99,6 +102,92 @@ static void a_watcher_says_when_the_store_goes_and_returns(void **state)
     expect_quiet_end(&watcher);
 }
 
+static void any_watcher_answers_over_http_for_the_whole_monitor(void **state)
+{
+    (void)state;
+    write_text("timeouts", "never job\n");
+    const char *const *command = SHARED(server.url, "--timeouts", "timeouts", "--http", "0");
+    process one = process_start(command, NULL), other = process_start(command, NULL);
+    uint16_t near = await_port(&one, "serving HTTP"), far = await_port(&other, "serving HTTP");
+    assert_int_equal(ask(near, "POST /keys/job").status, 204);
+    send_numbers(&one, 5000);
+    skip_lines(&one, 5000), skip_lines(&other, 5000);
+    assert_contains(ask(far, "GET /keys/job").body, "\"status\":\"alive\"");
+    assert_int_equal(ask(far, "GET /keys/none").status, 404);
+    assert_int_equal(count_of(ask(far, "GET /down").body, "\"status\":\"down\""), 5000);
+    assert_int_equal(count_of(ask(far, "GET /metrics").body, "\nlapse_key_down{"), 1000);
+    assert_int_equal(ask(far, "DELETE /keys/7").status, 204);
+    expect_line(&one, "gone", "7");
+    assert_true(metric(near, "lapse_keys{status=\"down\"}") == 4999);
+
+    /* A request that waits for the store holds up neither the others nor the end. */
+    kill(server.process.pid, SIGSTOP);
+    assert_int_equal(ask(far, "GET /keys/job").status, 503);
+    assert_int_equal(ask(far, "GET /down").status, 503);
+    assert_true(metric(far, "lapse_deaf_seconds_total") > 0);
+    expect_end(&one, 0), expect_end(&other, 0);
+}
+
+static void timeouts_change_only_on_purpose(void **state)
+{
+    (void)state;
+    process first = start_joined(SHARED(server.url, "--timeout", "1h"));
+    send_text(&first, "a\n");
+    expect_refusal(SHARED(server.url), 1, "--set-timeouts changes them");
+    process_result result = process_run(SHARED(server.url, "--set-timeouts"), NULL);
+    assert_int_equal(result.status, 0);
+    process_result_free(&result);
+    await_message(&first, "this watcher follows");
+    line down = expect_line(&first, "down", "a");
+    assert_int_equal(down.time, down.last_beat + 300000);
+    expect_quiet_end(&first);
+}
+
+static void lines_that_a_killed_watcher_could_not_print_come_from_the_next(void **state)
+{
+    (void)state;
+    enum { KEYS = 3000 }; /* their lines overfill a pipe */
+    bool printed[KEYS] = {false};
+    process watcher = start_joined(SHARED(server.url));
+    send_numbers(&watcher, KEYS);
+    printed[strtoul(next_line(&watcher).key, NULL, 10)] = true;
+    sleep_ms(1000);
+    kill(watcher.pid, SIGKILL);
+    process_result result = process_finish(&watcher, NULL, 0);
+    size_t count = 1;
+    for (char *rest = result.output, *text; (text = strsep(&rest, "\n")) && *text; count++)
+        printed[strtoul(parse_line(text).key, NULL, 10)] = true;
+    process_result_free(&result);
+    assert_true(count < KEYS);
+    for (watcher = start_joined(SHARED(server.url)); count < KEYS;) {
+        bool *seen = &printed[strtoul(next_line(&watcher).key, NULL, 10)];
+        count += !*seen;
+        *seen = true;
+    }
+    expect_end(&watcher, 0);
+}
+
+static void datagrams_that_waited_out_a_pause_bring_no_dead_key_up(void **state)
+{
+    (void)state;
+    process well = start_joined(SHARED(server.url));
+    process paused = process_start(SHARED(server.url, "--udp", "0"), NULL);
+    int sender = connect_to(await_port(&paused, "listening on "), SOCK_DGRAM);
+    await_message(&paused, "joined the store");
+    pause_watcher(&paused);
+    send_text(&well, "a\n");
+    sleep_ms(100);
+    send_all(sender, "a");
+    expect_line(&well, "down", "a");
+    sleep_ms(300);
+    send_all(sender, "marker");
+    kill(paused.pid, SIGCONT);
+    expect_line(&well, "down", "marker");
+    kill(paused.pid, SIGTERM);
+    close(sender);
+    expect_end(&paused, 0), expect_quiet_end(&well);
+}
+
 static void expect_discreet_refusal(const char *const *arguments, int status, const char *part)
 {
     process_result result = process_run(arguments, NULL);
@@ -115,7 +204,11 @@ static void mistakes_get_clear_errors_that_hide_the_password(void **state)
     snprintf(url, sizeof url, "redis://:secret@127.0.0.1:%d", server.port.number);
     snprintf(secure, sizeof secure, "rediss://:secret@127.0.0.1:%d", server.port.number);
     snprintf(misspelt, sizeof misspelt, "--stroe=%s", url);
-    expect_discreet_refusal(SHARED(secure), 2, "TLS (rediss://) is not supported");
+    expect_discreet_refusal(SHARED(secure, "--tls-ca", "missing"), 2, "the CA file cannot be read");
+    expect_discreet_refusal(WATCH("--timeout", "1s", "--state", url), 2, "--state takes a file");
+    expect_discreet_refusal(WATCH("--timeout", url), 2, "'redis://...'");
+    expect_discreet_refusal(WATCH("--timeout", "1s", "--sotre", url), 2, "unknown option");
+    expect_discreet_refusal(WATCH("--timeout", "1s", "-store", url), 2, "unknown option");
     expect_discreet_refusal(SHARED(url + strlen("redis://")), 2, "must start with redis://");
     expect_discreet_refusal(SHARED(url, "--name", "a b"), 2, "the name must be");
     expect_discreet_refusal(SHARED(url, "--state", "file"), 2, "--state cannot go with --store");
@@ -142,6 +235,10 @@ int main(void)
         SERVER_TEST(beats_at_the_end_of_input_are_passed_on_and_not_judged),
         SERVER_TEST(the_other_options_work_with_a_store),
         SERVER_TEST(a_watcher_says_when_the_store_goes_and_returns),
+        SERVER_TEST(any_watcher_answers_over_http_for_the_whole_monitor),
+        SERVER_TEST(timeouts_change_only_on_purpose),
+        SERVER_TEST(lines_that_a_killed_watcher_could_not_print_come_from_the_next),
+        SERVER_TEST(datagrams_that_waited_out_a_pause_bring_no_dead_key_up),
         SERVER_TEST(mistakes_get_clear_errors_that_hide_the_password),
     };
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);

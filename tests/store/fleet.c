@@ -71,11 +71,16 @@ member *enlist(lapse_store_options options)
     return watcher;
 }
 
-member *join(void)
+member *join_with(lapse_store_options options)
 {
-    member *watcher = enlist((lapse_store_options){0});
+    member *watcher = enlist(options);
     await_notice(watcher, LAPSE_STORE_JOINED);
     return watcher;
+}
+
+member *join(void)
+{
+    return join_with((lapse_store_options){0});
 }
 
 void kill_member(member *watcher)
@@ -181,6 +186,14 @@ const char *await_notice(member *watcher, lapse_store_event_kind kind)
     return watcher->messages[kind];
 }
 
+void expect_refused(member *watcher, const char *part)
+{
+    const char *message = await_notice(watcher, LAPSE_STORE_REFUSED);
+    if (!strstr(message, part) || strstr(message, "secret"))
+        fail_msg("wanted \"%s\", and no password, in: %s", part, message);
+    kill_member(watcher);
+}
+
 void expect_no_other_verdict(member *watcher)
 {
     static unsigned serial;
@@ -229,6 +242,14 @@ long long integer_of(redisReply *reply)
     return integer;
 }
 
+bool says(const redis_server *node, const char *command, const char *part)
+{
+    redisReply *reply = redis_server_call(node, command);
+    bool found = strstr(reply->str, part) != NULL;
+    freeReplyObject(reply);
+    return found;
+}
+
 long long sum_over_shards(const redis_server *target, const char *command, const char *part)
 {
     long long sum = 0;
@@ -243,5 +264,6 @@ long long sum_over_shards(const redis_server *target, const char *command, const
 
 long long stored_keys(const redis_server *target)
 {
-    return sum_over_shards(target, "HLEN", "keys") - sum_over_shards(target, "EXISTS", "keys");
+    return sum_over_shards(target, "ZCARD", "due") + sum_over_shards(target, "ZCARD", "down") -
+           2 * sum_over_shards(target, "EXISTS", "due");
 }

@@ -47,7 +47,8 @@ int fleet_teardown(void **state);
 /* A new watcher. What `options` leaves at zero is the server's URL, TIMEOUT, or the default. */
 member *enlist(lapse_store_options options);
 
-/* The same, with no options, once it has joined. */
+/* The same, once it has joined; and with no options. */
+member *join_with(lapse_store_options options);
 member *join(void);
 
 /* As by kill -9. */
@@ -75,6 +76,9 @@ sighting expect_next(member *watcher, lapse_store_event_kind kind, const char *k
 /* Waits for a notice, uses it up, and returns its message. */
 const char *await_notice(member *watcher, lapse_store_event_kind kind);
 
+/* Checks the cause, and that it shows no "secret". Then kills the watcher. */
+void expect_refused(member *watcher, const char *part);
+
 /* Checks that a key that beats once now is the next to go down, and so that no living one does. */
 void expect_no_other_verdict(member *watcher);
 
@@ -91,10 +95,13 @@ void expect_same_history(member *one, member *other);
 #define COMMAND(target, ...) integer_of(redis_server_call(target, __VA_ARGS__))
 long long integer_of(redisReply *reply);
 
+/* Whether the text that a command gives holds `part`. */
+bool says(const redis_server *node, const char *command, const char *part);
+
 /* The sum of a command such as "HLEN" over the shards' keys that end in `part`. */
 long long sum_over_shards(const redis_server *target, const char *command, const char *part);
 
-/* How many keys the server has records of. */
+/* How many keys the server has. */
 long long stored_keys(const redis_server *target);
 
 #endif

@@ -254,6 +254,128 @@ static void a_shard_that_lacks_a_part_is_rebuilt(void **state)
     expect_no_other_verdict(one);
 }
 
+/* The third hears every key. The others never let a row of clear time begin. */
+static void no_sick_watcher_silences_the_others(void **state)
+{
+    (void)state;
+    member *well = join(), *stalling[] = {join_with((lapse_store_options){.watcher_name = "sick"}),
+                                          join_with((lapse_store_options){.watcher_name = "sick"})};
+    well->last = 120;
+    RUN_UNTIL(stored_keys(&server) == 120);
+    well->last = 100;
+    for (size_t turn = 0; well->count < 20; turn++) {
+        assert_true(turn < 100);
+        stalling[turn % 2]->paused = true;
+        stalling[1 - turn % 2]->paused = false;
+        member *crashing = enlist((lapse_store_options){.watcher_name = "sick"});
+        lapse_store_set_lagging(crashing->store, true);
+        run_for(TIMEOUT / 2);
+        kill_member(crashing);
+    }
+    expect_numbers(well, LAPSE_STORE_DOWN, 100, 120);
+    assert_non_null(strstr(well->messages[LAPSE_STORE_BEHIND], "verdicts wait: "));
+    assert_true(lapse_store_count(well->store, NULL).doubtful > 0);
+}
+
+static void a_graceful_restart_that_costs_a_beat_accuses_nobody(void **state)
+{
+    (void)state;
+    const lapse_store_options slow = {.timeout = 2000 * MS};
+    member *stays = join_with(slow), *leaves = join_with(slow);
+    beat_numbers(leaves, 0, 200);
+    run_for(1000 * MS);
+    lapse_store_leave(leaves->store);
+    await_notice(leaves, LAPSE_STORE_LEFT);
+    run_for(300 * MS);
+    member *returns = join_with(slow);
+    assert_non_null(strstr(await_notice(stays, LAPSE_STORE_BEHIND), "has gone"));
+    run_for(900 * MS);
+    returns->last = 200;
+    expect_no_other_verdict(stays);
+}
+
+static void a_key_that_came_up_and_died_since_a_snapshot_ends_down(void **state)
+{
+    (void)state;
+    member *watcher = join();
+    beat(watcher, "a");
+    expect_next(watcher, LAPSE_STORE_DOWN, "a");
+    COMMAND(&server, "SAVE");
+    watcher->last = 1; /* a living key, so that shards write */
+    beat(watcher, "a");
+    sighting up = expect_next(watcher, LAPSE_STORE_UP, "a");
+    redis_server_kill(&server);
+    beat(watcher, "a"); /* stale by the time that it arrives */
+    run_for(3 * TIMEOUT);
+    redis_server_restart(&server, NULL);
+    assert_true(expect_next(watcher, LAPSE_STORE_DOWN, "a").last_beat + MS >= up.when);
+    assert_true(watcher->notices[LAPSE_STORE_RESET] > 0);
+    expect_no_other_verdict(watcher);
+}
+
+static void a_clock_that_runs_an_hour_fast_for_a_while_changes_no_verdict(void **state)
+{
+    (void)state;
+    redis_server_kill(&server);
+    redis_server_shift_clocks(0);
+    redis_server_restart(&server, NULL);
+    member *one, *other;
+    start_pair(&one, &other);
+    redis_server_shift_clocks(3600);
+    run_for(3 * TIMEOUT);
+    redis_server_shift_clocks(0);
+    run_for(TIMEOUT);
+    other->last = 190;
+    uint64_t died = wall_time();
+    expect_numbers(one, LAPSE_STORE_DOWN, 190, 200);
+    assert_in_range(one->seen[0].last_beat, died - 60000 * MS, died + TIMEOUT);
+    COMMAND(&server, "FLUSHALL");
+    expect_no_other_verdict(one);
+    expect_no_other_verdict(join());
+}
+
+static void flushes_that_leave_a_timeout_between_them_hide_no_dead_key(void **state)
+{
+    (void)state;
+    member *one, *other;
+    start_pair(&one, &other);
+    beat(one, "dead");
+    for (int flushes = 0; other->count == 0; flushes++) {
+        assert_true(flushes < 50);
+        COMMAND(&server, "FLUSHALL");
+        run_for(TIMEOUT * 7 / 4);
+    }
+    expect_next(other, LAPSE_STORE_DOWN, "dead");
+}
+
+static void a_full_server_that_has_keys_to_forget_accuses_nobody(void **state)
+{
+    (void)state;
+    const lapse_store_options forgetful = {.forget_after = 3 * TIMEOUT};
+    member *one = join_with(forgetful), *other = join_with(forgetful);
+    one->last = 100;
+    unsigned key = 100;
+    for (uint64_t end = wall_time() + 4 * TIMEOUT; wall_time() < end; run_for(MS), key += 10)
+        beat_numbers(other, key, key + 10);
+    expect_numbers(one, LAPSE_STORE_DOWN, 100, key);
+    COMMAND(&server, "CONFIG SET maxmemory 1");
+    run_for(4 * TIMEOUT);
+    COMMAND(&server, "CONFIG SET maxmemory 0");
+    expect_no_other_verdict(one);
+}
+
+/* It takes the store many timeouts to take in the beats of one round. */
+static void a_store_that_cannot_keep_up_accuses_nobody(void **state)
+{
+    (void)state;
+    member *other = join(), *busy = join();
+    busy->last = 100000;
+    beat(other, "dead");
+    expect_next(other, LAPSE_STORE_DOWN, "dead");
+    run_for(10 * TIMEOUT);
+    assert_int_equal(other->count, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -270,6 +392,14 @@ int main(void)
         FLEET_TEST(a_failover_that_loses_the_latest_writes_repeats_and_invents_nothing),
         FLEET_TEST(a_server_that_cannot_write_is_away_until_it_can),
         FLEET_TEST(a_shard_that_lacks_a_part_is_rebuilt),
+        FLEET_TEST(no_sick_watcher_silences_the_others),
+        FLEET_TEST(a_graceful_restart_that_costs_a_beat_accuses_nobody),
+        FLEET_TEST(a_key_that_came_up_and_died_since_a_snapshot_ends_down),
+        FLEET_TEST(a_clock_that_runs_an_hour_fast_for_a_while_changes_no_verdict),
+        FLEET_TEST(flushes_that_leave_a_timeout_between_them_hide_no_dead_key),
+        FLEET_TEST(a_full_server_that_has_keys_to_forget_accuses_nobody),
+        FLEET_TEST(a_store_that_cannot_keep_up_accuses_nobody),
+
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,6 +16,8 @@ static void urls_are_read_as_people_write_them(void **state)
         {"redis://localhost", "||localhost|6379|0"},
         {"REDIS://localhost/", "||localhost|6379|0"},
         {"valkey://127.0.0.1:65535/15", "||127.0.0.1|65535|15"},
+        {"rediss://localhost:1,[::1],127.0.0.2:3/4", "||127.0.0.2|3|4"},
+        {"valkeys+sentinel://:pw@localhost/main/2", "|pw|localhost|26379|2"},
         {"redis://[::1]:7000", "||::1|7000|0"},
         {"redis://:pw@localhost", "|pw|localhost|6379|0"},
         {"redis://me:p%40ss%2f@localhost:1", "me|p@ss/|localhost|1|0"},
@@ -24,8 +26,9 @@ static void urls_are_read_as_people_write_them(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char parts[3 * MAX_CREDENTIAL];
         assert_null(lapse_url_parse(cases[i][0], NULL, &url));
-        snprintf(parts, sizeof parts, "%s|%s|%s|%u|%u", url.user, url.password, url.server.host,
-                 url.server.port, url.database);
+        snprintf(parts, sizeof parts, "%s|%s|%s|%u|%u", url.user, url.password,
+                 url.seeds[url.seed_count - 1].host, url.seeds[url.seed_count - 1].port,
+                 url.database);
         assert_string_equal(parts, cases[i][1]);
     }
 }
@@ -36,8 +39,8 @@ static void a_bad_url_gets_its_cause_and_no_quotation(void **state)
     const char *cases[][2] = {
         {"", "must start with redis://"},
         {"localhost:6379", "must start with redis://"},
-        {"rediss://:secret@localhost", "TLS"},
-        {"valkeys://localhost", "TLS"},
+        {"redis+sentinel://:secret@localhost", "/NAME"},
+        {"redis://a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q", "limit of 16"},
         {"redis://", "host name"},
         {"redis://:secret", "host name"},
         {"redis://::1", "[brackets]"},
@@ -48,7 +51,7 @@ static void a_bad_url_gets_its_cause_and_no_quotation(void **state)
         {"redis://localhost:0", "port"},
         {"redis://localhost:65536", "port"},
         {"redis://localhost:18446744073709557995", "port"},
-        {"redis://localhost:1,localhost:2", "port"},
+        {"redis://localhost:1,", "host name"},
         {"redis://localhost/secret", "database number"},
         {"redis://localhost/-1", "database number"},
         {"redis://localhost/0?password=secret", "no ?options"},

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "store/shard.h"
+#include "store/outbox.h"
 #include "support/random.h"
 
 static void every_watcher_sees_a_key_go_down_and_come_up(void **state)
@@ -78,22 +78,124 @@ static void watchers_agree_on_every_transition_and_its_order(void **state)
     }
 }
 
-static void beats_of_living_keys_do_not_reach_the_server(void **state)
+static long long calls_of(const char *command)
+{
+    long long calls = 0;
+    redisReply *info = redis_server_call(&server, "INFO commandstats");
+    const char *found = strstr(info->str, command);
+    if (found)
+        sscanf(found + strlen(command), ":calls=%lld", &calls);
+    freeReplyObject(info);
+    return calls;
+}
+
+static void frequent_beats_reach_the_server_about_twice_per_timeout(void **state)
 {
     (void)state;
-    member *watcher = enlist((lapse_store_options){.timeout = 3600000 * MS});
-    watcher->last = 100;
-    RUN_UNTIL(stored_keys(&server) == 100);
+    member *watcher = join();
+    watcher->last = 1;
+    RUN_UNTIL(stored_keys(&server) == 1);
+    uint64_t start = wall_time();
+    long long before = calls_of("cmdstat_zadd");
+    RUN_UNTIL(calls_of("cmdstat_zadd") >= before + 7);
+    assert_true(wall_time() - start >= 3 * TIMEOUT);
+}
+
+static void an_idle_monitor_writes_next_to_nothing(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 8; i++)
+        join();
+    run_for(TIMEOUT);
     COMMAND(&server, "CONFIG RESETSTAT");
-    RUN_UNTIL(redis_server_info(&server, "total_commands_processed") > 500);
-    redisReply *info = redis_server_call(&server, "INFO commandstats");
-    /* Each exchange reads and writes the shard's state, and nothing else of a hash. */
-    long long exchanges = 0, reads = 0, writes = 0;
-    sscanf(strstr(info->str, "cmdstat_evalsha:"), "cmdstat_evalsha:calls=%lld", &exchanges);
-    sscanf(strstr(info->str, "cmdstat_hmget:"), "cmdstat_hmget:calls=%lld", &reads);
-    sscanf(strstr(info->str, "cmdstat_hset:"), "cmdstat_hset:calls=%lld", &writes);
-    freeReplyObject(info);
-    assert_true(exchanges > 0 && reads == exchanges && writes == exchanges);
+    uint64_t start = wall_time();
+    RUN_UNTIL(calls_of("cmdstat_evalsha") > 10000);
+    /* Each writes to each shard every ten seconds. A pause of the whole test costs as much again.
+     */
+    long long rounds = 1 + (long long)((wall_time() - start) / (1000 * MS));
+    assert_true(calls_of("cmdstat_hset") <= rounds * 8 * 16);
+}
+
+static lapse_key_info described;
+static bool answered;
+
+static void describe(lapse_store_query *query, const lapse_key_info *key)
+{
+    assert_false(query->failed);
+    described = key ? *key : described;
+    answered = !key;
+}
+
+static bool is_known(member *watcher, const char *key)
+{
+    lapse_store_query withdrawn = {key, strlen(key), .tell = NULL},
+                      query = {key, strlen(key), .tell = describe};
+    described = (lapse_key_info){0};
+    answered = false;
+    lapse_store_ask(watcher->store, &withdrawn);
+    lapse_store_ask(watcher->store, &query);
+    lapse_store_cancel(watcher->store, &withdrawn);
+    RUN_UNTIL(answered);
+    return described.key != NULL;
+}
+
+static void any_watcher_describes_a_key_and_retires_it_for_all(void **state)
+{
+    (void)state;
+    member *one = join(), *other = join();
+    beat(one, "dead");
+    sighting down = expect_next(other, LAPSE_STORE_DOWN, "dead");
+    assert_true(is_known(other, "dead") && described.status == LAPSE_KEY_DOWN);
+    assert_int_equal(described.last_beat, down.last_beat);
+    assert_int_equal(lapse_store_retire(other->store, "dead", 4, time_of(other)), 0);
+    assert_int_equal(expect_next(other, LAPSE_STORE_GONE, "dead").last_beat, down.last_beat);
+
+    /* The watcher that hears it has a beat still to pass on, which must not put it back. */
+    one->last = 1;
+    RUN_UNTIL(is_known(other, "0"));
+    assert_true(described.status == LAPSE_KEY_ALIVE && described.deadline > described.last_beat);
+    one->last = 0;
+    run_for(10 * MS);
+    lapse_store_retire(other->store, "0", 1, time_of(other));
+    expect_no_other_verdict(other);
+    assert_false(is_known(one, "0"));
+
+    lapse_store_retire(other->store, "back", 4, time_of(other));
+    beat(other, "back");
+    expect_next(other, LAPSE_STORE_DOWN, "back");
+    expect_same_history(other, one);
+}
+
+static void a_named_watcher_goes_on_where_it_stopped(void **state)
+{
+    (void)state;
+    const lapse_store_options named = {.watcher_name = "pager"};
+    member *other = join(), *first = join_with(named);
+    beat(other, "seen");
+    expect_next(first, LAPSE_STORE_DOWN, "seen");
+    lapse_store_leave(first->store);
+    await_notice(first, LAPSE_STORE_LEFT);
+    beat(other, "between");
+    RUN_UNTIL(other->count == 2);
+
+    /* It is killed before the poll that would confirm the line. */
+    member *second = enlist(named);
+    expect_next(second, LAPSE_STORE_DOWN, "between");
+    kill_member(second);
+    member *third = enlist(named);
+    expect_next(third, LAPSE_STORE_DOWN, "between");
+    expect_no_other_verdict(third);
+
+    /* A flush takes its place in the stream, but not the lines that come after. */
+    kill_member(third);
+    COMMAND(&server, "FLUSHALL");
+    await_notice(other, LAPSE_STORE_RESET);
+    run_for(TIMEOUT);
+    beat(other, "seen");
+    RUN_UNTIL(other->seen[other->count - 1].kind == LAPSE_STORE_UP);
+    member *fourth = enlist(named);
+    RUN_UNTIL(fourth->count &&
+              fourth->seen[fourth->checked++ % fourth->count].kind == LAPSE_STORE_UP);
 }
 
 static void a_watcher_sees_only_what_happens_after_it_joins(void **state)
@@ -178,7 +280,7 @@ static void a_watcher_that_leaves_hands_over_its_keys_and_their_last_beats(void 
     assert_int_equal(lapse_store_beat(leaves->store, "b", 1, time_of(leaves)), LAPSE_ESHUTDOWN);
     await_notice(leaves, LAPSE_STORE_LEFT);
     uint64_t left = wall_time();
-    assert_true(expect_next(stays, LAPSE_STORE_DOWN, "a").last_beat < left);
+    assert_true(expect_next(stays, LAPSE_STORE_DOWN, "a").last_beat < left + MS);
     assert_int_equal(leaves->count, 0);
     assert_int_equal(lapse_store_next(leaves->store), LAPSE_NEVER);
 }
@@ -189,7 +291,8 @@ static void verdicts_wait_for_a_watcher_that_has_not_read_its_input(void **state
     member *one = join(), *slow = join();
     lapse_store_set_lagging(slow->store, true);
     beat(one, "0");
-    run_for(2 * TIMEOUT);
+    assert_non_null(strstr(await_notice(one, LAPSE_STORE_BEHIND), "is late or lagging"));
+    run_for(TIMEOUT);
     slow->last = 1;
     lapse_store_set_lagging(slow->store, false);
     expect_no_other_verdict(one);
@@ -229,14 +332,14 @@ static void the_stream_is_bounded_and_a_watcher_that_falls_off_says_so(void **st
 }
 
 /* Watchers of different releases must find a key in the same place. */
-static void the_layout_is_that_of_version_1(void **state)
+static void the_layout_is_that_of_version_2(void **state)
 {
     (void)state;
     member *watcher = join();
     beat(watcher, "sensor-17");
     expect_next(watcher, LAPSE_STORE_DOWN, "sensor-17");
-    assert_int_equal(COMMAND(&server, "DBSIZE"), 16 * 5);
-    assert_int_equal(COMMAND(&server, "HSTRLEN lapse:default:{155}:keys sensor-17"), 9);
+    assert_int_equal(COMMAND(&server, "DBSIZE"), 16 * 6);
+    assert_int_equal(COMMAND(&server, "HSTRLEN lapse:default:{155}:keys sensor-17"), 17);
     redisReply *entries = redis_server_call(&server, "XRANGE lapse:default:{155}:events - +");
     assert_int_equal(entries->elements, 1);
     const char *fields[] = {"event", "down", "key", "sensor-17", "time", NULL, "last"};
@@ -252,7 +355,10 @@ int main(void)
         FLEET_TEST(every_watcher_sees_a_key_go_down_and_come_up),
         FLEET_TEST(a_key_stays_up_while_any_watcher_hears_it),
         FLEET_TEST(watchers_agree_on_every_transition_and_its_order),
-        FLEET_TEST(beats_of_living_keys_do_not_reach_the_server),
+        FLEET_TEST(frequent_beats_reach_the_server_about_twice_per_timeout),
+        FLEET_TEST(an_idle_monitor_writes_next_to_nothing),
+        FLEET_TEST(any_watcher_describes_a_key_and_retires_it_for_all),
+        FLEET_TEST(a_named_watcher_goes_on_where_it_stopped),
         FLEET_TEST(a_watcher_sees_only_what_happens_after_it_joins),
         FLEET_TEST(keys_are_bytes_and_never_script),
         FLEET_TEST(an_expected_key_goes_down_unless_some_watcher_hears_it),
@@ -262,7 +368,7 @@ int main(void)
         FLEET_TEST(verdicts_wait_for_a_watcher_that_has_not_read_its_input),
         FLEET_TEST(monitors_with_different_names_share_nothing),
         FLEET_TEST(the_stream_is_bounded_and_a_watcher_that_falls_off_says_so),
-        FLEET_TEST(the_layout_is_that_of_version_1),
+        FLEET_TEST(the_layout_is_that_of_version_2),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -56,20 +57,42 @@ static bool answers(const redis_server *server)
     return ready;
 }
 
-void redis_server_restart(redis_server *server, const char *const *arguments)
+static volatile long *clock_shift;
+
+void redis_server_shift_clocks(long seconds)
+{
+    if (!clock_shift) {
+        char path[64];
+        int file = memfd_create("clock", MFD_CLOEXEC);
+        insist(file >= 0 && ftruncate(file, sizeof seconds) == 0, "cannot make", "a clock");
+        clock_shift = mmap(NULL, sizeof seconds, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)getpid(), file);
+        setenv("LAPSE_TEST_CLOCK", path, 1);
+    }
+    *clock_shift = seconds;
+}
+
+const char *redis_server_program(void)
 {
     const char *program = getenv("LAPSE_TEST_SERVER");
+    return program ? program : "redis-server";
+}
+
+void redis_server_restart(redis_server *server, const char *const *arguments)
+{
     char port[8], bus[8], log[sizeof server->folder + sizeof "/log"];
     snprintf(port, sizeof port, "%d", server->port.number);
     snprintf(bus, sizeof bus, "%d", server->bus.number);
     snprintf(log, sizeof log, "%s/log", server->folder);
-    const char *all[MAX_ARGUMENTS] = {program ? program : "redis-server",
+    const char *all[MAX_ARGUMENTS] = {"env",
+                                      clock_shift ? "LD_PRELOAD=" BIN_DIR "/libclock_shift.so"
+                                                  : "LD_PRELOAD=",
+                                      redis_server_program(),
                                       "--bind",
                                       "127.0.0.1",
                                       "--port",
                                       port,
-                                      "--cluster-port",
-                                      bus,
+
                                       "--dir",
                                       server->folder,
                                       "--save",
@@ -78,7 +101,11 @@ void redis_server_restart(redis_server *server, const char *const *arguments)
     while (all[count])
         count++;
     for (; arguments && *arguments; arguments++) {
-        insist(count + 1 < MAX_ARGUMENTS, "too many arguments at", *arguments);
+        insist(count + 3 < MAX_ARGUMENTS, "too many arguments at", *arguments);
+        if (strcmp(*arguments, "--cluster-enabled") == 0) {
+            all[count++] = "--cluster-port";
+            all[count++] = bus;
+        }
         all[count++] = *arguments;
     }
     server->process = process_start(all, &(process_options){.input = "/dev/null", .output = log});

@@ -32,6 +32,12 @@ typedef struct {
 /* Returns once it answers. `arguments`, such as ARGUMENTS("--hz", "100"), may be NULL. */
 redis_server redis_server_start(const char *const *arguments);
 
+/* Sets the clocks of the servers that start after the first call this far from the true time. */
+void redis_server_shift_clocks(long seconds);
+
+/* The program that servers are. */
+const char *redis_server_program(void);
+
 /* Ends it with SIGKILL, keeping its ports and its folder. */
 void redis_server_kill(redis_server *server);
 

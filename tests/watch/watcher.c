@@ -46,17 +46,23 @@ static int64_t parse_time(const char *string)
     return time;
 }
 
-line next_line(const process *watcher)
+line parse_line(const char *text)
 {
-    char text[512], time[40], last_beat[40];
+    char time[40], last_beat[40];
     line result;
-    assert_true(process_read_line(watcher->output, text, sizeof text, PATIENCE_MS));
     if (sscanf(text, "%39[^\t]\t%15[^\t]%*1[\t]%255[^\t]\t%39s", time, result.event, result.key,
                last_beat) != 4)
         fail_msg("not four columns: %s", text);
     result.time = parse_time(time);
     result.last_beat = parse_time(last_beat);
     return result;
+}
+
+line next_line(const process *watcher)
+{
+    char text[512];
+    assert_true(process_read_line(watcher->output, text, sizeof text, PATIENCE_MS));
+    return parse_line(text);
 }
 
 line expect_line(const process *watcher, const char *event, const char *key)

@@ -27,6 +27,7 @@ void send_numbers(const process *watcher, unsigned count);
 
 void end_input(process *watcher);
 
+line parse_line(const char *text);
 line next_line(const process *watcher);
 line expect_line(const process *watcher, const char *event, const char *key);
 

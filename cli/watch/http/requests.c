@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "requests.h"
 
+#include <stdlib.h>
+
 #include "metrics.h"
 #include "stream.h"
 
@@ -12,14 +14,54 @@ static char *put_status(char *out, const key_report *key)
     return stpcpy(put_json_time(stpcpy(out, ",\"deadline\":"), key->deadline), "}\n");
 }
 
-typedef struct {
+typedef struct lookup {
     inquiry asked;
+    http_exchange *exchange;
+    char key[LAPSE_MAX_KEY_SIZE];
     char line[KEY_LINE_MAX(LAPSE_MAX_KEY_SIZE)]; /* empty if there is no such key */
 } lookup;
 
 static void take_status(inquiry *asked, const key_report *key)
 {
     put_status(lapse_container_of(asked, lookup, asked)->line, key);
+}
+
+static void resume_lookup(inquiry *asked)
+{
+    exchange_resume(lapse_container_of(asked, lookup, asked)->exchange);
+}
+
+static http_reply store_is_away(void)
+{
+    return reply_text(MHD_HTTP_SERVICE_UNAVAILABLE, "the store is away\n");
+}
+
+static http_reply look_up(verdicts *judge, http_exchange *exchange, text key, bool retires)
+{
+    lookup *found = exchange->lookup;
+    if (!found) {
+        if (!(found = exchange->lookup = malloc(sizeof *found)))
+            return (http_reply){MHD_HTTP_OK, NULL};
+        found->asked = (inquiry){.key = {memcpy(found->key, key.data, key.size), key.size},
+                                 .tell = take_status,
+                                 .answered = resume_lookup};
+        found->exchange = exchange;
+        found->line[0] = '\0';
+        judge->ask(judge, &found->asked);
+    }
+    if (found->asked.state == ANSWER_AWAITED) {
+        exchange_suspend(exchange);
+        return (http_reply){0};
+    }
+    http_reply reply = found->asked.state == ANSWER_FAILED ? store_is_away()
+                       : !found->line[0] ? reply_text(MHD_HTTP_NOT_FOUND, "there is no such key\n")
+                       : retires         ? reply_text(MHD_HTTP_NO_CONTENT, "")
+                                 : reply_typed(MHD_HTTP_OK, "application/json", found->line);
+    if (reply.status == MHD_HTTP_NO_CONTENT)
+        judge->retire(judge, key);
+    free(found);
+    exchange->lookup = NULL;
+    return reply;
 }
 
 static http_reply wrong_method(const char *allowed)
@@ -43,7 +85,8 @@ static http_reply take_beat(http_service *self, text key)
                                             : "out of memory\n");
 }
 
-static http_reply answer_for_key(http_service *self, const char *method, text encoded)
+static http_reply answer_for_key(http_service *self, http_exchange *exchange, const char *method,
+                                 text encoded)
 {
     char decoded[3 * LAPSE_MAX_KEY_SIZE + 1];
     text key = {decoded, encoded.size};
@@ -59,34 +102,28 @@ static http_reply answer_for_key(http_service *self, const char *method, text en
         return take_beat(self, key);
     if (!is_get(method) && strcmp(method, MHD_HTTP_METHOD_DELETE) != 0)
         return wrong_method("POST, GET, HEAD, DELETE");
-
-    verdicts *judge = self->beats->judge;
-    lookup found;
-    found.asked = (inquiry){.key = key, .tell = take_status};
-    found.line[0] = '\0';
-    judge->ask(judge, &found.asked);
-    if (!found.line[0])
-        return reply_text(MHD_HTTP_NOT_FOUND, "there is no such key\n");
-    if (is_get(method))
-        return reply_typed(MHD_HTTP_OK, "application/json", found.line);
-    judge->retire(judge, key);
-    return reply_text(MHD_HTTP_NO_CONTENT, "");
+    return look_up(self->beats->judge, exchange, key, !is_get(method));
 }
 
-http_reply request_answer(http_service *self, const char *method, const char *path)
+http_reply request_answer(http_service *self, http_exchange *exchange, const char *method,
+                          const char *path)
 {
     text rest = text_of(path);
     if (text_skip(&rest, "/keys/"))
-        return answer_for_key(self, method, rest);
+        return answer_for_key(self, exchange, method, rest);
     bool wants_metrics = strcmp(path, "/metrics") == 0;
     if (!wants_metrics && strcmp(path, "/down") != 0)
         return reply_text(MHD_HTTP_NOT_FOUND, "the paths are /keys/KEY, /down and /metrics\n");
     if (!is_get(method))
         return wrong_method("GET, HEAD");
+    if (!wants_metrics && self->beats->judge->figures(self->beats->judge).away)
+        return store_is_away();
     if (!wants_metrics)
-        return stream_reply(self, &(stream_form){"application/x-ndjson", "", put_status, SIZE_MAX});
+        return stream_reply(self, exchange,
+                            &(stream_form){"application/x-ndjson", "", put_status, SIZE_MAX});
     char head[METRICS_HEAD_MAX];
     metrics_write_head(head, self->beats);
-    return stream_reply(self, &(stream_form){"text/plain; version=0.0.4; charset=utf-8", head,
-                                             metrics_put_key, METRICS_MAX_KEYS});
+    return stream_reply(self, exchange,
+                        &(stream_form){"text/plain; version=0.0.4; charset=utf-8", head,
+                                       metrics_put_key, METRICS_MAX_KEYS});
 }

@@ -8,10 +8,35 @@
 
 typedef struct {
     intake *beats;
+    bool resumed;   /* a connection has been, and the library has yet to run */
     size_t streams; /* long answers that are under way */
 } http_service;
 
-/* `path` is still percent-encoded. */
-http_reply request_answer(http_service *self, const char *method, const char *path);
+/* A connection's present request. Set the first two members, and zero the rest. */
+typedef struct {
+    http_service *service;
+    struct MHD_Connection *connection;
+    bool suspended;        /* until the judge has answered */
+    struct lookup *lookup; /* of a key, meanwhile; for free */
+} http_exchange;
+
+static inline void exchange_suspend(http_exchange *exchange)
+{
+    MHD_suspend_connection(exchange->connection);
+    exchange->suspended = true;
+}
+
+static inline void exchange_resume(http_exchange *exchange)
+{
+    if (!exchange->suspended)
+        return;
+    MHD_resume_connection(exchange->connection);
+    exchange->suspended = false;
+    exchange->service->resumed = true;
+}
+
+/* `path` is still percent-encoded. If it suspends the exchange, it must be called again after. */
+http_reply request_answer(http_service *self, http_exchange *exchange, const char *method,
+                          const char *path);
 
 #endif

@@ -37,13 +37,16 @@ static void track_client(void *context, struct MHD_Connection *connection, void 
 {
     http_server *self = context;
     if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
-        ((http_client *)*slot)->socket = -1;
+        http_client *client = *slot;
+        free(client->exchange.lookup);
+        *client = (http_client){.socket = -1};
         self->client_count--;
         return;
     }
     while (self->clients[self->last_taken].socket >= 0)
         self->last_taken = (self->last_taken + 1) % HTTP_MAX_CONNECTIONS;
     self->clients[self->last_taken] = (http_client){
+        .exchange = {&self->service, connection},
         .socket =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
         .active = clock_now()};
@@ -107,7 +110,9 @@ static enum MHD_Result serve(void *context, struct MHD_Connection *connection, c
         *body_size = 0;
         return client->body_size <= MAX_BODY_SIZE ? MHD_YES : MHD_NO;
     } else {
-        reply = request_answer(&self->service, method, path);
+        reply = request_answer(&self->service, &client->exchange, method, path);
+        if (client->exchange.suspended)
+            return MHD_YES;
         client->active = self->service.beats->now;
         if (strcmp(path, "/down") == 0) /* few may run at once, so one that stalls must not last */
             MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,
@@ -148,8 +153,8 @@ int http_open(http_server *self, const listen_address *address, intake *beats)
         self->clients[i].socket = -1;
     self->most_clients = allow_connections();
     self->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, serve, self,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)HTTP_MAX_CONNECTIONS,
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, serve,
+        self, MHD_OPTION_CONNECTION_LIMIT, (unsigned)HTTP_MAX_CONNECTIONS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)MAX_HEAD_SIZE, MHD_OPTION_CONNECTION_TIMEOUT,
         (unsigned)IDLE_SECONDS, MHD_OPTION_NOTIFY_CONNECTION, track_client, self,
         MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL, MHD_OPTION_END);
@@ -168,6 +173,8 @@ lapse_tick http_next(http_server *self, struct pollfd **waits)
     *(*waits)++ = (struct pollfd){events, POLLIN, 0};
     if (!self->crowded)
         *waits = listener_waits(&self->place, *waits);
+    if (self->service.resumed)
+        return 0;
     MHD_UNSIGNED_LONG_LONG timeout;
     lapse_tick now = clock_now();
     return sooner(library_timeout(self, &timeout) ? now + timeout * MILLISECOND : LAPSE_NEVER,
@@ -207,6 +214,7 @@ static void evict_idle(http_server *self, lapse_tick now)
 /* Returns whether it served all that clients had sent when the round began. */
 static bool serve_waiting(http_server *self)
 {
+    self->service.resumed = false;
     self->round++;
     self->owed_clients = 0;
     lapse_tick start = clock_now();
@@ -240,6 +248,8 @@ void http_work(http_server *self)
 
 void http_close(http_server *self)
 {
+    for (size_t i = 0; i < HTTP_MAX_CONNECTIONS; i++)
+        exchange_resume(&self->clients[i].exchange);
     if (self->daemon)
         MHD_stop_daemon(self->daemon);
     listener_close(&self->place);

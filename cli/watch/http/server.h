@@ -13,6 +13,7 @@
 enum { HTTP_MAX_CONNECTIONS = 1024, HTTP_MAX_WAITS = MAX_SOCKETS + 1 };
 
 typedef struct {
+    http_exchange exchange;
     int socket;            /* -1: the place is free */
     lapse_tick active;     /* its latest request, or its start */
     size_t body_size;      /* of the present request, so far */

@@ -11,6 +11,7 @@ enum {
 typedef struct {
     inquiry asked;
     http_service *service;
+    http_exchange *exchange;
     stream_form form;
     bool is_long, failed;
     char *part;
@@ -40,6 +41,11 @@ static void add_key(inquiry *asked, const key_report *key)
     }
 }
 
+static void resume_stream(inquiry *asked)
+{
+    exchange_resume(lapse_container_of(asked, stream, asked)->exchange);
+}
+
 static ssize_t read_stream(void *context, uint64_t position, char *out, size_t room)
 {
     (void)position;
@@ -49,7 +55,12 @@ static ssize_t read_stream(void *context, uint64_t position, char *out, size_t r
         self->sent = self->size = 0;
         judge->ask(judge, &self->asked);
     }
-    if (self->failed)
+    if (self->asked.state == ANSWER_AWAITED) {
+        exchange_suspend(self->exchange);
+        return 0;
+    }
+    /* Metrics are most wanted when the store is away, so they just end. A list must be whole. */
+    if (self->failed || (self->is_long && self->asked.state == ANSWER_FAILED))
         return MHD_CONTENT_READER_END_WITH_ERROR;
     size_t size = self->size - self->sent < room ? self->size - self->sent : room;
     if (size == 0)
@@ -67,7 +78,7 @@ static void free_stream(void *context)
     free(self);
 }
 
-http_reply stream_reply(http_service *service, const stream_form *form)
+http_reply stream_reply(http_service *service, http_exchange *exchange, const stream_form *form)
 {
     bool is_long = form->most_keys == SIZE_MAX;
     if (is_long && service->streams == MAX_LONG_STREAMS)
@@ -78,7 +89,11 @@ http_reply stream_reply(http_service *service, const stream_form *form)
     stream *self = malloc(sizeof *self);
     if (!self)
         return reply;
-    *self = (stream){{.tell = add_key, .state = ANSWER_PART}, service, *form, .is_long = is_long};
+    *self = (stream){{.tell = add_key, .answered = resume_stream, .state = ANSWER_PART},
+                     service,
+                     exchange,
+                     *form,
+                     .is_long = is_long};
     service->streams += is_long;
     char *room = room_for(self, strlen(form->head) + 1);
     if (room) {

@@ -19,6 +19,6 @@ typedef struct {
     size_t most_keys;
 } stream_form;
 
-http_reply stream_reply(http_service *service, const stream_form *form);
+http_reply stream_reply(http_service *service, http_exchange *exchange, const stream_form *form);
 
 #endif

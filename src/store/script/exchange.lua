@@ -1,99 +1,170 @@
 -- SPDX-License-Identifier: MIT
--- One exchange between a watcher and a shard: admit it, apply its changes, sweep, and answer.
+-- One exchange between a watcher and a shard: admit it, apply its changes, judge, and answer.
+
+local PAGE = 4 * STEP -- of events: more than a run decides, so a reader gains on the writers
 
 local function refuse(reason)
     return redis.error_reply('REFUSED ' .. reason)
 end
 
-local function describe_settings()
-    local forget = state.forget_after > 0 and digits(state.forget_after / 1e3) .. ' ms' or 'never'
-    return 'timeout ' .. digits(state.timeout / 1e3) .. ' ms, forget ' .. forget
+local function in_words(duration)
+    return duration < NEVER and digits(duration / 1e3) .. ' ms' or 'never'
 end
 
-local problem = load_state()
-if problem then
-    return refuse(problem)
-end
+-- ---- Load the state. A shard that lacks a part starts afresh. ----
 
-local watcher = find_watcher()
-if watcher and request.number < watcher.number then
-    return redis.error_reply('STALE a request from a connection that was given up')
+local version, packed = unpack(redis.call('HMGET', STATE, 'version', 'state'))
+if version and version ~= '1' and version ~= '2' then
+    return refuse('the monitor has layout version ' .. version .. ', and this lapse reads 1 and 2')
 end
-local others, latest_promise = survey_others()
-if others > 0 and (timeout ~= state.timeout or request.forget_after ~= state.forget_after) then
-    return refuse("the monitor's other watchers have other settings: " .. describe_settings())
-elseif others >= MAX_WATCHERS and not watcher then
+local time = redis.call('TIME')
+wall = time[1] * 1e6 + time[2]
+local parts, stored = version == '1' and 5 or 6, nil
+local is_new = not packed or redis.call('EXISTS', unpack(KEYS, 1, parts)) < parts
+if is_new then
+    state = new_state(max(wall, earliest))
+    state.shift = wall - state.clock
+elseif version == '1' then
+    stored = state_from_layout_1(cmsgpack.unpack(packed))
+else
+    state = cmsgpack.unpack(packed)
+end
+now = max(min(wall - state.shift, state.clock + LONGEST_STEP), state.clock + 1, earliest)
+previous, state.gone_at = previous > 0 and previous or now - age, min(state.gone_at, now)
+
+-- ---- Agree on the settings. Nothing is written for a watcher that is refused. ----
+-- The higher rank wins. It is the time of a deliberate change; or else minus the time of the
+-- monitor's making, so that running watchers outrank a stranger that finds the store empty.
+
+local replaces = false
+if rank ~= state.rank then
+    if settings == '' then
+        return {}
+    end
+    stored = stored or not is_new and redis.call('HGET', STATE, 'settings')
+    replaces = stored ~= settings
+    if rank ~= 0 and (is_new or rank > state.rank) then
+        state.rank, dirty = rank, true
+    elseif replaces and (is_new or imposes == 1) then
+        state.rank = imposes == 1 and now or -now
+    elseif replaces and rank ~= 0 and state.rank > now - age then
+        return {state.rank, stored}
+    elseif replaces then
+        local _, patterns = string.gsub(stored, '\n.', '')
+        return refuse('the monitor has other settings: timeout ' .. in_words(state.timeouts[1]) ..
+                      ', forget ' .. in_words(state.forget) .. ', patterns ' .. patterns)
+    end
+end
+if is_new or version == '1' or replaces then
+    redis.call('HSET', STATE, 'version', 2, 'settings', replaces and settings or stored)
+end
+for _, key in ipairs(is_new and {unpack(KEYS, 2)} or version == '1' and {DUE, UNSORTED} or {}) do
+    clear(key)
+end
+if replaces then
+    take_settings(settings, state.rank)
+    redis.call('ZUNIONSTORE', UNSORTED, 2, UNSORTED, DUE, 'AGGREGATE', 'MAX')
+    redis.call('ZREMRANGEBYSCORE', DUE, '-inf', '(+inf') -- a migrating slot forbids a RENAME
+    for key, watcher in pairs(state.watchers) do
+        enrol(key, watcher.label, true)
+    end
+    state.sorting = true
+    restart_silences(not is_new and 'the timeouts have changed' or nil)
+end
+step_clock()
+
+-- ---- Admit the watcher, and take its changes ----
+
+local me = state.watchers[id]
+local lost = joined > 0 and (state.born > previous or state.serial < read_serial or
+    (me and me.written < written) or (not me and now < written + patience()))
+local others, has_place = remove_absent_watchers()
+if not has_place and not me then
     return refuse('the monitor has its limit of ' .. MAX_WATCHERS .. ' watchers')
 end
-state.timeout, state.forget_after = timeout, request.forget_after
-
--- Did the shard lose anything that it had told this watcher? Was nobody watching for a while?
-local cursor, is_first = request.cursor, request.promise == 0
-local reborn = not is_first and request.epoch ~= state.epoch
-local lost = reborn or watcher ~= nil and request.number > watcher.number + 1
-local awaited = is_first and latest_promise or request.promise
-if lost then
-    state.grace.finish = 0 -- the next one is whole: other watchers may be unknown here now
+if joined == 0 then
+    -- It goes on where its name stopped; or else where all did, unless others are reading on.
+    local place = name ~= '' and redis.call('HGET', STATE, 'printed:' .. name)
+    read_time, read_serial = unpack(place and cmsgpack.unpack(place)
+        or name ~= '' and state.loss and {state.loss.time, state.loss.serial}
+        or others > 0 and now < state.decided + 250e3 and {state.decided, state.serial}
+        or state.printed)
+    printed_time, printed_serial = read_time, read_serial
+elseif lost then
+    note_loss()
 end
-if lost or is_late(awaited) or not (watcher or is_first) then
-    grant_grace(math.min(awaited, now))
-end
-renew_grace()
-if is_first then
-    cursor.time, cursor.serial = now, state.serial
-elseif reborn then
-    cursor.serial = 0
+end_row(joined > 0 and previous + state.cap < now and now or min(doubt, now),
+        label .. ' is late or lagging')
+if lost or not me then
+    enrol(id, label, joined > 0)
+    me = state.watchers[id]
 end
 
-if lost or not watcher or request.intent == 'join' and watcher.joined ~= request.number then
-    watcher = seat_watcher()
-    if not watcher then
-        review_watchers()
-        sweep_gone_watchers()
-        save_state()
-        return redis.error_reply('TRYAGAIN every seat is taken by a watcher that is gone')
+-- A watcher that has yet to read of a retirement might put the key back.
+local applied = state.retired <= read_time
+if applied then
+    apply_changes()
+elseif backlog == 0 and ARGV[FIRST_CHANGE] then
+    backlog = me.backlog > 0 and me.backlog or previous
+end
+if me.joined == joined then
+    dirty = dirty or backlog > 0 or me.backlog > 0
+    me.through, me.backlog = applied and max(me.through, min(through, now)) or me.through, backlog
+end
+if printed_serial ~= me.printed then
+    me.printed, dirty = printed_serial, true
+    if joined > 0 and printed_time >= state.printed[1] then
+        state.printed = {printed_time, printed_serial}
     end
-elseif request.number > watcher.number then
-    apply_changes(watcher)
-    watcher.number = request.number
-    if request.through >= 0 then
-        watcher.through = math.min(request.through + request.offset, now)
-    end
-end
-local seated = watcher.joined == request.number
-watcher.promise = now
-if request.intent == 'leave' and not seated then
-    watcher.gone, watcher.blocks_until = true, 0
-end
-review_watchers()
-
--- A watcher decides no more than it has read, or a flood of verdicts would push it off the stream.
-local busy = false
-if request.intent == 'stay' then
-    busy = sweep_gone_watchers()
-    busy = state.serial - cursor.serial < PAGE and sweep_silent_keys() or busy
-    busy = sweep_forgotten_keys() or busy
-end
-
-local page, missed, list_cursor = {}, 0, ''
-if request.has_room then
-    page, missed = read_events(cursor)
-    if #page == PAGE then
-        busy = true
-    elseif request.list_cursor ~= '' then
-        list_cursor = list_down_keys(page)
+    if name ~= '' then
+        redis.call('HSET', STATE, 'printed:' .. name, cmsgpack.pack({printed_time, printed_serial}))
     end
 end
 
-if not busy and not watcher.gone then
-    local first = redis.call('ZRANGE', DUE, 0, 0, 'WITHSCORES')
-    local wanted = first[1] == '' and math.huge or verdict_time(tonumber(first[2]))
-    local soonest = math.ceil(math.max(wanted, now + 1) / request.tick)
-    local latest = math.floor((now + request.interval) / request.tick)
-    watcher.promise = math.min(soonest, latest) * request.tick
-end
-save_state()
+-- ---- Judge. A watcher decides no more than it has read, or it would fall off the stream. ----
 
--- The order is that of the ANSWER_ names in shard.c.
-return {now, watcher.promise, state.epoch, seated and 1 or 0, lost and 1 or 0, cursor.time,
-        cursor.serial, missed, list_cursor, page}
+if state.upgrade then
+    move_living_records()
+end
+local unsorted = state.sorting and range(UNSORTED, '-inf', '(+inf', STEP) or {}
+state.sorting = unsorted[1] ~= nil
+state.woke = state.idle and now or state.woke
+local reported, taken_in, cause = survey_watchers()
+local judges = intent == 'stay' and state.serial - read_serial < PAGE - STEP
+local soonest, plain, busy = judge(judges and STEP or 0, reported, taken_in)
+busy = judges and (forget() or busy) or state.upgrade ~= nil
+
+local idle = soonest == NEVER and not state.sorting
+if state.idle and not idle then
+    for _, watcher in pairs(state.watchers) do
+        watcher.expires = min(watcher.expires, now + patience())
+    end
+end
+local period = idle and IDLE_PATIENCE / 3 or state.cap / 2
+if dirty or idle ~= state.idle or soonest <= now or me.written + period < now or
+    intent == 'leave' or (idle and me.expires < now + IDLE_PATIENCE / 2) then
+    state.idle, me.written, me.expires = idle, now, now + (idle and IDLE_PATIENCE or patience())
+    if intent == 'leave' then
+        remove_watcher(id, now)
+        state.cause = state.gone
+    end
+    forget_old_gaps()
+    redis.call('HSET', STATE, 'state', cmsgpack.pack(state))
+end
+
+-- ---- Answer, in the order of the ANSWER_ names in answer.c ----
+
+local page = {}
+if has_room == 1 and (state.decided > read_time or state.serial > read_serial) then
+    local start = digits(read_time) .. '-' .. digits(read_serial + 1)
+    page = redis.call('XRANGE', EVENTS, start, '+', 'COUNT', PAGE)
+end
+local answer, cursor = answer_question()
+local awaited = size_of(DUE) + (state.sorting and size_of(UNSORTED) or 0)
+local expected = state.graces[1] and redis.call('ZCOUNT', DUE, '-inf', '(0') or 0
+return {now, wall, state.rank, me.joined, me.written, lost and 1 or 0, applied and 1 or 0,
+        busy and 0 or min(soonest, now + IDLE_PATIENCE), max(now - plain, 0),
+        taken_in + state.cap < now and 1 or 0, state.deaf, others + 1, state.gone_at,
+        expected, awaited - expected, size_of(DOWN),
+        read_time, min(read_serial, state.serial), state.serial,
+        idle and '' or cause, cursor, page, unsorted, answer}

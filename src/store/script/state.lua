@@ -1,66 +1,56 @@
 -- SPDX-License-Identifier: MIT
--- The request, the shard's state and its clock. The files of this folder are joined, in the order
--- that CMakeLists.txt gives, into one script, which the server runs atomically for one shard.
--- Times are microseconds since 1970 on the server's clock; a Lua number holds them exactly.
+-- The request, and the shard's state. The files of this folder are joined, in the order that
+-- CMakeLists.txt gives, into one script, which the server runs atomically for one shard.
+-- Times are microseconds on the shard's clock (clock.lua); a Lua number holds them exactly.
 
-local VERSION = '1'
-local STATE, RECORDS, DUE, DOWN, EVENTS = unpack(KEYS)
+local STATE, RECORDS, DUE, DOWN, EVENTS, UNSORTED = unpack(KEYS)
+local STEP = 256 -- the most keys that one run judges, forgets or lists: a few milliseconds' work
+local min, max, NEVER = math.min, math.max, math.huge
 
--- The most records, or verdicts, that one step of a run handles: about a millisecond's work.
-local STEP = 256
+-- request.c says what these mean.
+local id, label, name, intent, settings, question, subject = unpack(ARGV, 1, 7)
+local age, previous, earliest, rank, imposes, joined, written, through, backlog, peers, gone_at,
+      doubt, has_room, read_time, read_serial, printed_time, printed_serial =
+      struct.unpack('>ddddddddddddddddd', ARGV[8])
+local FIRST_CHANGE = 9
 
-local request = {
-    watcher = ARGV[1],
-    number = tonumber(ARGV[2]), -- goes up by 1 with each reply, so a repeat can be told
-    intent = ARGV[3], -- join, stay, pack (it is about to leave) or leave
-    timeout = tonumber(ARGV[4]),
-    forget_after = tonumber(ARGV[5]),
-    interval = tonumber(ARGV[6]), -- the longest that it waits between requests
-    tick = tonumber(ARGV[7]), -- unless it is busy, its requests come at multiples of this
-    promise = tonumber(ARGV[8]), -- when the last reply told it to be back; 0 at first
-    epoch = tonumber(ARGV[9]),
-    cursor = {time = tonumber(ARGV[10]), serial = tonumber(ARGV[11])},
-    has_room = ARGV[12] == '1', -- for a page of events
-    list_cursor = ARGV[13], -- empty unless it is listing who is down
-    offset = tonumber(ARGV[14]), -- add it to the watcher's times, which follow
-    through = tonumber(ARGV[15]), -- its changes cover every beat before this; -1: none yet
-    changes = ARGV[16],
-}
-local timeout = request.timeout
-local state, now
+local state, now, wall
+local dirty = false -- a run that changes nothing writes nothing
 
 -- Lua's own conversion keeps only 14 digits.
 local function digits(number)
     return string.format('%.0f', number)
 end
 
+local function new_state(clock)
+    return {born = clock, clock = clock, shift = 0, gaps = {}, clear_since = 0, gone_at = 0,
+            deaf = 0, watchers = {}, woke = 0, graces = {}, serial = 0, decided = 0, retired = 0,
+            printed = {0, 0}}
+end
+
 -- A slot that is migrating serves a script only where all of its keys exist, so each has an entry
 -- that is never removed. It is under the empty name, which no user's key has.
-local function create_shard()
-    redis.call('HSET', STATE, 'version', VERSION)
-    redis.call('UNLINK', RECORDS, DUE, DOWN, EVENTS)
-    redis.call('HSET', RECORDS, '', '')
-    redis.call('ZADD', DUE, '+inf', '')
-    redis.call('ZADD', DOWN, '+inf', '')
-    redis.call('XADD', EVENTS, 'MAXLEN', 0, '0-1', '', '')
-    return {epoch = now, clock = 0, serial = 0, decided = 0, scan = '0', watchers = {},
-            grace = {start = 0, finish = 0, resumed = 0, cleared = 0}}
-end
-
--- Returns why the shard cannot be used, if it cannot. A shard that lacks a part starts afresh.
-local function load_state()
-    local version, packed = unpack(redis.call('HMGET', STATE, 'version', 'state'))
-    if version and version ~= VERSION then
-        return 'the monitor has layout version ' .. version .. ', and this lapse reads ' .. VERSION
+local function clear(key)
+    redis.call('UNLINK', key)
+    if key == RECORDS then
+        redis.call('HSET', key, '', '')
+    elseif key == EVENTS then
+        redis.call('XADD', key, 'MAXLEN', 0, '0-1', '', '')
+    else
+        redis.call('ZADD', key, '+inf', '')
     end
-    local time = redis.call('TIME')
-    now = math.max(time[1] * 1e6 + time[2], request.cursor.time + 1)
-    local whole = packed and redis.call('EXISTS', RECORDS, DUE, DOWN, EVENTS) == 4
-    state = whole and cmsgpack.unpack(packed) or create_shard()
-    now = math.max(now, state.clock + 1) -- if the clock steps back, time waits for it
-    state.clock = now
 end
 
-local function save_state()
-    redis.call('HSET', STATE, 'state', cmsgpack.pack(state))
+local function size_of(sorted_set)
+    return redis.call('ZCARD', sorted_set) - 1
+end
+
+-- The first line of the settings is the time to forget, and each class's timeout; 0 is never.
+local function take_settings(text, new_rank)
+    state.timeouts, state.rank = {}, new_rank
+    for number in string.gmatch(string.match(text, '^[^\n]*'), '%d+') do
+        table.insert(state.timeouts, tonumber(number) > 0 and tonumber(number) or NEVER)
+    end
+    state.forget = table.remove(state.timeouts, 1)
+    state.cap = min(min(unpack(state.timeouts)) / 4, 5e6)
 end

@@ -1,114 +1,81 @@
 -- SPDX-License-Identifier: MIT
--- Who is watching, and so how far verdicts may go.
---
--- A watcher has a seat, one byte, that marks the records it holds. No deadline is judged until
--- every watcher has reported through it. One that misses its promise is gone: what it heard last is
--- unknown, so it blocks verdicts for one timeout more, while its records are freed of its seat.
+-- Who is watching, and how far each has reported. No watcher owns a key, so one that goes leaves
+-- nothing behind but doubt.
 
 local MAX_WATCHERS = 64
-local TOLERANCE = math.min(timeout / 4, 5e6) -- how late a watcher may be
+local IDLE_PATIENCE = 30e6
 
-local function is_late(promise)
-    return now > promise + TOLERANCE
+-- How long a watcher that does not write stays on the list.
+local function patience()
+    return max(4 * state.cap, 1e6)
 end
 
-local function find_watcher()
-    for _, watcher in ipairs(state.watchers) do
-        if watcher.id == request.watcher and not watcher.gone then
-            return watcher
+local function remove_watcher(key, time)
+    if time > state.gone_at then
+        state.gone_at, state.gone = time, state.watchers[key].label .. ' has gone'
+    end
+    state.watchers[key], dirty = nil, true
+end
+
+-- Returns how many others stay, and whether there is room for one more.
+-- The watcher that is most overdue makes way.
+local function remove_absent_watchers()
+    local count, oldest = 0, nil
+    for key, watcher in pairs(state.watchers) do
+        if watcher.expires < now and key ~= id then
+            remove_watcher(key, watcher.expires - patience())
+        elseif key ~= id then
+            count = count + 1
+            if not oldest or watcher.written < state.watchers[oldest].written then
+                oldest = key
+            end
         end
     end
+    if count >= MAX_WATCHERS and state.watchers[oldest].written + state.cap < now then
+        remove_watcher(oldest, now)
+        count = count - 1
+    end
+    return count, count < MAX_WATCHERS
 end
 
--- Returns how many other watchers are on time, and the latest promise of any that is not gone.
-local function survey_others()
-    local count, latest = 0, 0
-    for _, watcher in ipairs(state.watchers) do
-        if watcher.id ~= request.watcher and not watcher.gone then
-            count = count + (is_late(watcher.promise) and 0 or 1)
-            latest = math.max(latest, watcher.promise)
-        end
-    end
-    return count, latest
+-- A watcher that finds a new `joined` sends all its keys again, and until then reports nothing.
+local function enrol(key, watcher_label, resends)
+    state.watchers[key], dirty = {label = watcher_label, joined = now, written = now, through = 0,
+                                  backlog = resends and now or 0, expires = now + patience()}, true
 end
 
--- Beats may have been lost between `from` and now, so every key gets a timeout to be heard again.
--- A break during a grace only suspends it; when it ends, keys silent since before its start are
--- cleared for a verdict, and another runs for the rest. So repeated breaks cannot hide a dead key.
-local function grant_grace(from)
-    local grace = state.grace
-    from = math.max(from, grace.resumed)
-    if grace.finish > from then
-        grace.finish = math.min(grace.finish + now - from, now + timeout)
-    else
-        grace.start, grace.finish, grace.cleared = now, now + timeout, 0
+-- With its data the store may have lost a watcher. So one counts as gone, until as many have come
+-- back as the first of them knew.
+local function note_loss()
+    local loss = state.loss
+    if not loss or loss.time <= previous then
+        loss = {time = now, serial = state.serial, missing = peers,
+                gone_at = max(state.gone_at, gone_at)}
+        state.loss, state.gone_at, state.gone = loss, now, 'a watcher may have gone'
+        restart_silences('the store has lost data')
     end
-    grace.resumed = now
-end
-
-local function renew_grace()
-    local grace = state.grace
-    if now >= grace.finish and grace.resumed > grace.start then
-        grace.cleared, grace.start = grace.start, grace.resumed
-        grace.finish = grace.resumed + timeout
-    end
-end
-
--- Gives the caller a new seat, which holds nothing: it will pass on all that it knows again.
-local function seat_watcher()
-    local taken = {}
-    for _, watcher in ipairs(state.watchers) do
-        taken[watcher.seat] = true
-        if watcher.id == request.watcher then
-            watcher.gone, watcher.blocks_until = true, 0
-        end
-    end
-    for byte = 0, 255 do
-        local seat = string.char(byte)
-        if not taken[seat] then
-            local watcher = {id = request.watcher, seat = seat, held = 0, laps = 0, through = 0,
-                             joined = request.number, number = request.number, promise = now}
-            table.insert(state.watchers, watcher)
-            return watcher
-        end
+    loss.missing = loss.missing - 1
+    if loss.missing == 0 and state.gone_at == loss.time then
+        state.gone_at = loss.gone_at
     end
 end
 
--- Marks late watchers as gone, and frees the seats of those that no longer matter.
-local function review_watchers()
-    local kept = {}
-    for _, watcher in ipairs(state.watchers) do
-        local last_chance = math.max(watcher.promise, state.grace.resumed)
-        if not watcher.gone and is_late(last_chance) then
-            watcher.gone, watcher.blocks_until = true, last_chance + timeout
+-- Returns the two times that verdict_limit needs; and, if verdicts wait, why.
+local function survey_watchers()
+    local reported, taken_in, late, behind = now, now, nil, nil
+    for _, watcher in pairs(state.watchers) do
+        reported = min(reported, watcher.through)
+        if max(watcher.through, watcher.joined, state.woke) + state.cap < now then
+            late = late and late.through <= watcher.through and late or watcher
         end
-        if not watcher.gone or watcher.held > 0 or now < watcher.blocks_until then
-            table.insert(kept, watcher)
-        end
-    end
-    state.watchers = kept
-end
-
--- Keys last heard before this time may be declared down now.
-local function verdict_limit()
-    local horizon = now
-    for _, watcher in ipairs(state.watchers) do
-        if not watcher.gone or now < watcher.blocks_until then
-            horizon = math.min(horizon, watcher.through)
+        local is_calling = now < watcher.expires - patience() / 2
+        if is_calling and watcher.backlog > 0 and watcher.backlog < taken_in then
+            taken_in, behind = watcher.backlog, watcher
         end
     end
-    local limit = horizon - timeout
-    return now < state.grace.finish and math.min(limit, state.grace.cleared) or limit
-end
-
--- The soonest that a key last heard at `last` could be declared down.
-local function verdict_time(last)
-    local deadline = last + timeout
-    local time = math.max(deadline + 1, last >= state.grace.cleared and state.grace.finish or 0)
-    for _, watcher in ipairs(state.watchers) do
-        if watcher.gone and watcher.through <= deadline then
-            time = math.max(time, watcher.blocks_until)
-        end
-    end
-    return time
+    local cause = taken_in + state.cap < now and 'the store is behind with ' .. behind.label
+        or now < state.clear_since + state.cap and state.cause
+        or late and late.label .. ' is late or lagging'
+        or now < state.gone_at + state.timeouts[1] and state.gone
+    return reported, taken_in, cause or ''
 end

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* In place of shared.c, where the command is built without liblapse-store. */
+#include "report.h"
+#include "verdicts.h"
+
+verdicts *shared_verdicts_open(const watch_options *options, const rules *files, printer *output,
+                               int *status)
+{
+    (void)options, (void)files, (void)output;
+    *status = report_usage("watch", "--store is not there: this lapse was built without hiredis "
+                                    "and OpenSSL");
+    return NULL;
+}

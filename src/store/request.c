@@ -1,0 +1,275 @@
+/* SPDX-License-Identifier: MIT */
+/* When a watcher calls a shard, and what it says. */
+#include "watcher.h"
+
+#include <endian.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Hash tags whose slots lie in the middle of each sixteenth, so that a cluster shares them evenly.
+ */
+static const unsigned short tags[] = {18,  455, 333, 223, 553, 443, 95,  663,
+                                      265, 375, 908, 155, 985, 895, 405, 515};
+
+enum {
+    MAX_ORDERS = 256,
+    MAX_ARGUMENTS = 64 + 4 * MAX_ORDERS + 2 * BATCH_KEYS,
+    NUMBER_SIZE = 24,
+    FIGURES = 17,
+    SCORE_BITS = 44 /* as SPAN in script/keys.lua */
+};
+
+/* The first tick that is no earlier than `time`, and after the latest request. */
+static micros tick_for(const lapse_store *store, const shard *part, micros time)
+{
+    micros clock = later(time, part->sent + 1) + part->offset + store->tick - 1;
+    return clock - clock % store->tick - part->offset;
+}
+
+micros lapse_request_due(lapse_store *store, unsigned index)
+{
+    const shard *part = &store->shards[index];
+    const inbox *events = &store->inboxes[index];
+    outbox *box = store->keys.outboxes[index];
+    bool has_room = inbox_has_room(events);
+    if (part->left)
+        return NO_TIME;
+    /* Until it has read the stream to its end, a watcher's beats may have to wait. */
+    bool may_send = has_room || !(part->has_more || part->must_resend);
+    if (part->unanswered || part->answers < 2 || part->queries || store->leaving ||
+        (may_send && (part->has_more || part->busy || part->must_resend || box->behind ||
+                      box->resending || box->orders.size > 0 || box->count > 0)))
+        return 0;
+
+    micros due = part->sent + store->interval - store->tick + 1;
+    due = earlier(due, part->wake - part->offset);
+    lapse_tick timer = box->behind ? LAPSE_NEVER : lapse_next(box->timers);
+    if (timer != LAPSE_NEVER)
+        due = earlier(due, (micros)timer);
+    if (events->printed.serial != part->printed.serial || store->doubt != part->doubt)
+        due = 0;
+    due = tick_for(store, part, due);
+    return has_room && events->wanted ? earlier(due, part->sent + store->tick) : due;
+}
+
+typedef struct {
+    size_t count;
+    const char *arguments[MAX_ARGUMENTS];
+    size_t sizes[MAX_ARGUMENTS];
+    char numbers[MAX_ARGUMENTS][NUMBER_SIZE];
+    struct {
+        change_kind kind;
+        long long number;
+        lapse_key_info key;
+    } changes[BATCH_KEYS];
+} command;
+
+static void add_bytes(command *out, const void *bytes, size_t size)
+{
+    out->arguments[out->count] = bytes;
+    out->sizes[out->count++] = size;
+}
+
+static void add_string(command *out, const char *string)
+{
+    add_bytes(out, string, strlen(string));
+}
+
+static void add_number(command *out, long long number)
+{
+    char *text = out->numbers[out->count];
+    add_bytes(out, text, (size_t)snprintf(text, NUMBER_SIZE, "%lld", number));
+}
+
+static void add_group(command *out, change_kind kind, size_t count)
+{
+    out->numbers[out->count][0] = (char)kind;
+    add_bytes(out, out->numbers[out->count], 1);
+    add_number(out, (long long)count);
+}
+
+static long long in_milliseconds(micros time)
+{
+    return (later(time, 1) + 999) / 1000;
+}
+
+/* Returns how many bytes of them it took. */
+static size_t add_orders(command *out, const lapse_store *store, const shard *part,
+                         const byte_queue *orders)
+{
+    size_t at = 0;
+    for (size_t left = MAX_ORDERS; left > 0 && at < orders->size; left--) {
+        order next;
+        memcpy(&next, bytes_front(orders) + at, sizeof next);
+        const char *key = bytes_front(orders) + at + sizeof next;
+        add_group(out, next.kind, 1);
+        add_number(out, next.kind == CHANGE_RETIRE
+                            ? next.time + part->offset
+                            : class_of_key(&store->settings, key, next.size));
+        add_bytes(out, key, next.size);
+        at += sizeof next + next.size;
+    }
+    return at;
+}
+
+/* What to say of a key, as it is now. Sets `number`. */
+static change_kind describe(known_keys *keys, known_key *key, bool resending, micros offset,
+                            long long *number)
+{
+    *number = key->told;
+    if (key->history == SEEN_EXPECTED)
+        return CHANGE_EXPECT;
+    micros timeout = lapse_keys_timeout(keys, key);
+    *number = (long long)key->class << SCORE_BITS;
+    if (key->history == SEEN_DOWN && (resending || key->last == NO_BEAT_YET)) {
+        *number += key->told ? in_milliseconds(key->told) : 0;
+        return CHANGE_DOWN;
+    }
+    *number += in_milliseconds(later(key->last + offset, key->history == SEEN_UP ? key->told : 0));
+    bool is_new = key->sent == NO_BEAT_YET || key->history == SEEN_DOWN;
+    /* Keys that arrive together get their first renewals spread, or those would come in waves. */
+    micros early = is_new || resending ? timeout / 8 * 5 / 64 * (key->id % 64) : 0;
+    key->sent = key->last == NO_BEAT_YET ? NO_BEAT_YET : key->last - early;
+    return resending ? CHANGE_UP : is_new ? CHANGE_NEW : CHANGE_RENEWAL;
+}
+
+static void add_batch(command *out, known_keys *keys, unsigned index, micros offset)
+{
+    static const change_kind kinds[] = {CHANGE_EXPECT, CHANGE_DOWN, CHANGE_UP, CHANGE_NEW,
+                                        CHANGE_RENEWAL};
+    const outbox *box = keys->outboxes[index];
+    size_t count = 0, of_kind[128] = {0};
+    for (size_t i = 0; i < box->count; i++) {
+        known_key *key = key_by_id(keys, box->batch[i]);
+        if (!key->used || key->shard != index) /* it was retired meanwhile */
+            continue;
+        lapse_monitor_get(keys->ids, key->id, &out->changes[count].key);
+        out->changes[count].kind =
+            describe(keys, key, box->resending, offset, &out->changes[count].number);
+        of_kind[out->changes[count++].kind]++;
+    }
+    for (const change_kind *kind = kinds; kind < kinds + sizeof kinds / sizeof *kinds; kind++) {
+        if (of_kind[*kind])
+            add_group(out, *kind, of_kind[*kind]);
+        for (size_t i = 0; of_kind[*kind] && i < count; i++) {
+            if (out->changes[i].kind == *kind) {
+                add_number(out, out->changes[i].number);
+                add_bytes(out, out->changes[i].key.key, out->changes[i].key.size);
+            }
+        }
+    }
+}
+
+/* Decides what goes with the request. Returns whether that is all that the shard lacks. */
+static bool prepare(lapse_store *store, unsigned index)
+{
+    shard *part = &store->shards[index];
+    const inbox *events = &store->inboxes[index];
+    outbox *box = store->keys.outboxes[index];
+    if (part->must_resend && !part->has_more) {
+        lapse_outbox_resend(box);
+        part->must_resend = false;
+    }
+    part->has_changes = part->answers >= 2 && !part->must_resend;
+    if (part->has_changes)
+        lapse_outbox_fill(box, index, store->now, store->leaving);
+    bool complete = part->has_changes && !box->behind && !box->resending;
+    bool says_nothing = complete && box->count == 0 && box->orders.size == 0;
+
+    /* The last request reads no events, and follows the poll that confirms those before it. */
+    part->is_last = store->leaving && says_nothing && events->events.size == 0;
+    part->had_room = inbox_has_room(events) && !(store->leaving && says_nothing);
+    part->sent = store->now;
+    part->unanswered = true;
+    part->printed = events->printed;
+    part->asked = part->queries;
+    return complete;
+}
+
+/* The numbers that script/state.lua unpacks, as big-endian doubles. */
+static void add_figures(command *out, const lapse_store *store, unsigned index, bool complete,
+                        uint64_t *packed)
+{
+    const shard *part = &store->shards[index];
+    const inbox *events = &store->inboxes[index];
+    const outbox *box = store->keys.outboxes[index];
+    micros offset = part->offset, passed_on = earlier(box->through, store->now);
+    bool reports = part->has_changes && !box->resending;
+    const long long figures[FIGURES] = {
+        store->now,  /* the watcher's age */
+        part->clock, /* at the previous answer; or 0 */
+        store->least_offset ? store->now + store->least_offset
+                            : 0, /* the earliest that it can be now */
+        store->rank,
+        store->imposes && !store->rank,
+        part->joined,
+        part->written, /* its latest request that wrote */
+        reports ? earlier(passed_on, store->vouched) + offset
+                : 0, /* the store has all it heard before */
+        complete || part->answers < 2 ? 0 : passed_on + offset, /* it has a backlog since */
+        part->peers,
+        part->gone_at,
+        store->doubt ? store->doubt + offset : 0,
+        part->had_room,
+        events->read.time,
+        events->read.serial,
+        part->printed.time,
+        part->printed.serial,
+    };
+    for (size_t i = 0; i < sizeof figures / sizeof *figures; i++) {
+        memcpy(&packed[i], &(double){(double)figures[i]}, sizeof *packed);
+        packed[i] = htobe64(packed[i]);
+    }
+    add_bytes(out, packed, sizeof figures);
+}
+
+void lapse_request_send(lapse_store *store, unsigned index, server_link *link)
+{
+    static const char *const parts[] = {"state", "keys", "due", "down", "events", "unsorted"};
+    enum { PARTS = sizeof parts / sizeof *parts };
+    shard *part = &store->shards[index];
+    command *out = malloc(sizeof *out);
+    if (!out) {
+        lapse_link_fail(link, lapse_strerror(LAPSE_ENOMEM));
+        return;
+    }
+    bool complete = prepare(store, index);
+    part->doubt = store->doubt;
+    part->edition = store->settings.edition;
+
+    char names[PARTS][sizeof "lapse::{65535}:unsorted" + MAX_NAME], cursor[NUMBER_SIZE];
+    out->count = 0;
+    add_string(out, "EVALSHA");
+    add_string(out, link->script);
+    add_number(out, PARTS);
+    for (size_t i = 0; i < PARTS; i++) {
+        snprintf(names[i], sizeof names[i], "lapse:%s:{%u}:%s", store->name, tags[index], parts[i]);
+        add_string(out, names[i]);
+    }
+    add_string(out, store->id);
+    add_string(out, store->label);
+    add_string(out, store->watcher_name);
+    add_string(out, part->is_last                         ? "leave"
+                    : store->leaving || part->answers < 2 ? "wait"
+                                                          : "stay");
+    add_bytes(out, bytes_front(&store->settings.text),
+              part->wants_settings ? store->settings.text.size : 0);
+
+    const lapse_store_query *query = part->asked;
+    add_string(out, !query ? "" : query->key ? "key" : "down");
+    if (query && query->key)
+        add_bytes(out, query->key, query->size);
+    else
+        add_bytes(out, cursor,
+                  (size_t)snprintf(cursor, sizeof cursor, "%" PRIu64, query ? query->cursor : 0));
+
+    uint64_t figures[FIGURES];
+    add_figures(out, store, index, complete, figures);
+    if (part->has_changes) {
+        part->orders_sent = add_orders(out, store, part, &store->keys.outboxes[index]->orders);
+        add_batch(out, &store->keys, index, part->offset);
+    }
+    lapse_link_send_list(link, store->now, out->count, out->arguments, out->sizes);
+    free(out);
+}

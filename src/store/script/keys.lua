@@ -1,0 +1,180 @@
+-- SPDX-License-Identifier: MIT
+-- Where a key is, and what watchers say of it.
+--
+-- A key that is awaited is in DUE. Its score is its class times SPAN, plus its latest beat in
+-- milliseconds. Classes from 0 up are the timeouts; those below are the graces of expected keys.
+-- So ZADD GT lets the newer beat win, and each class lies in the order of its deadlines. After a
+-- change of timeouts, a key is in UNSORTED until a watcher gives its class. A key that is down is
+-- in RECORDS with its last beat, and in DOWN by the time of the verdict.
+
+local SPAN, MAX_GRACES, STREAM_LENGTH = 2 ^ 44, 16, 65536
+
+local function split(score)
+    return math.floor(score / SPAN), score % SPAN * 1e3
+end
+
+local function score_of(class, time)
+    return class * SPAN + math.ceil(time / 1e3)
+end
+
+local function timeout_of(class)
+    return class < 0 and state.graces[-class] or state.timeouts[class + 1] or NEVER
+end
+
+-- An entry's id is the time of its decision, which orders it among other shards' entries, and a
+-- serial number, which reveals a gap.
+local function announce(event, key, time, last, beat)
+    state.serial, state.decided, dirty = state.serial + 1, now, true
+    redis.call('XADD', EVENTS, 'MAXLEN', '~', STREAM_LENGTH,
+               digits(now) .. '-' .. digits(state.serial),
+               'event', event, 'key', key, 'time', digits(min(time, wall)), 'last', digits(last),
+               'beat', digits(beat))
+end
+
+-- For a key that never beat, `since` is the start of its silence.
+local function announce_down(key, beat, timeout, since)
+    announce('down', key, to_wall(beat > 0 and beat or since or now) + timeout, to_wall(beat), beat)
+end
+
+-- Returns its status, its last beat by the shard's clock, and that beat by the server's.
+local function parse_record(record)
+    if record == '' then
+        return
+    end
+    local status, last = struct.unpack('>c1d', record)
+    if status ~= 'd' then
+        return 'alive', last, last -- of layout 1, and not yet moved
+    end
+    return 'down', #record > 9 and struct.unpack('>d', record, 10) or last, last
+end
+
+-- As parse_record, and its deadline. The status of an unknown key is nil.
+local function look_up(key)
+    local record = redis.call('HGET', RECORDS, key)
+    if record then
+        return parse_record(record)
+    end
+    local score = redis.call('ZSCORE', DUE, key) or redis.call('ZSCORE', UNSORTED, key)
+    if score then
+        local class, time = split(tonumber(score))
+        local beat = class < 0 and 0 or time
+        local status = class < 0 and 'expected' or 'alive'
+        return status, beat, to_wall(beat), deadline(timeout_of(class), time)
+    end
+end
+
+-- A full server checks only a run's first write, and lets one that deletes pass. Such a run would
+-- move the clock while beats are refused, so these two begin with a write that needs memory.
+local function put_down(key, beat)
+    redis.call('HSET', RECORDS, key, struct.pack('>c1dd', 'd', to_wall(beat), beat))
+    redis.call('ZREM', DUE, key)
+    redis.call('ZADD', DOWN, 'NX', now, key)
+end
+
+local function drop_record(key)
+    redis.call('HSET', RECORDS, '', '')
+    redis.call('HDEL', RECORDS, key)
+    redis.call('ZREM', DOWN, key)
+end
+
+-- The changes that a request carries, by the letters of outbox.h. Each takes a number and a key.
+local apply = {}
+
+-- The class of a key that is unsorted.
+function apply.c(class, key)
+    local score = redis.call('ZSCORE', UNSORTED, key)
+    if score then
+        local old_class, time = split(tonumber(score))
+        redis.call('ZADD', DUE, 'GT', score_of(old_class < 0 and old_class or class, time), key)
+        redis.call('ZREM', UNSORTED, key)
+    end
+end
+
+-- Expect it. If there are too many graces, the key's start is moved to fit the last of them.
+function apply.e(grace, key)
+    if not look_up(key) then
+        local graces, i = state.graces, 1
+        while i < MAX_GRACES and graces[i] and graces[i] ~= grace do
+            i = i + 1
+        end
+        graces[i] = graces[i] or grace
+        redis.call('ZADD', DUE, score_of(-i, max(now + grace - graces[i], 0)), key)
+    end
+end
+
+-- Retire it, unless it has beaten since `time`. All watchers hear of it, to drop their own beats.
+function apply.r(time, key)
+    local status, beat, last = look_up(key)
+    if not status or beat < time + 1e3 then
+        drop_record(key)
+        redis.call('ZREM', DUE, key)
+        redis.call('ZREM', UNSORTED, key)
+        announce(status == 'down' and 'gone' or 'retired', key, wall, last or 0, time)
+        state.retired = now
+    end
+end
+
+-- The watcher saw it go down, which the store may have lost before others saw it too.
+function apply.d(score, key)
+    local class, beat = split(score)
+    local timeout = timeout_of(class)
+    local status, known, last = look_up(key)
+    if status == 'alive' and known > beat then
+        announce('up', key, last, to_wall(beat), known)
+    elseif status ~= 'down' or known < beat then
+        put_down(key, beat)
+        redis.call('ZREM', UNSORTED, key)
+        if status ~= 'down' then
+            announce_down(key, beat, timeout)
+        end
+    end
+end
+
+-- A beat has put a key with a record in DUE. One that is itself a timeout old does not bring the
+-- key up, unless the watcher `saw_it_up`.
+local function revive(key, record, score, saw_it_up)
+    local class, beat = split(score)
+    local status, known, last = parse_record(record)
+    local timeout = timeout_of(class)
+    if status == 'down' and (beat <= known or beat + timeout < now and not saw_it_up) then
+        return redis.call('ZREM', DUE, key)
+    elseif status == 'down' then
+        local went_down = last > 0 and timeout < NEVER and last + timeout or 0
+        announce('up', key, max(to_wall(beat), went_down), last, beat)
+    end
+    drop_record(key)
+end
+
+-- Beats, as pairs of a score and a key in ARGV. Usually one command takes them all.
+local function take_beats(first, last, saw_it_up)
+    if redis.call('ZADD', DUE, 'GT', unpack(ARGV, first, last)) == 0 then
+        return
+    end
+    local keys = {}
+    for i = first + 1, last, 2 do
+        keys[#keys + 1] = ARGV[i]
+    end
+    for i, record in ipairs(redis.call('HMGET', RECORDS, unpack(keys))) do
+        local score = tonumber(ARGV[first + 2 * i - 2])
+        if record then
+            revive(keys[i], record, score, saw_it_up)
+        elseif state.sorting then
+            apply.c((split(score)), keys[i])
+        end
+    end
+end
+
+-- They come in groups: a letter, a count, and that many pairs.
+local function apply_changes()
+    local at = FIRST_CHANGE
+    while ARGV[at] do
+        local letter, first = ARGV[at], at + 2
+        at, dirty = first + 2 * tonumber(ARGV[at + 1]), true
+        if not apply[letter] then
+            take_beats(first, at - 1, letter == 'u')
+        end
+        for i = first, apply[letter] and at - 1 or 0, 2 do
+            apply[letter](tonumber(ARGV[i]), ARGV[i + 1])
+        end
+    end
+end

@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: MIT */
+/* Ways to the server: TLS, several addresses, sentinels, and a cluster's own list of its nodes. */
+#include "fleet.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static void run_program(const char *const *arguments)
+{
+    process_result result = process_run(arguments, NULL);
+    if (result.status != 0)
+        fail_msg("%s", result.errors);
+    process_result_free(&result);
+}
+
+/* Each is its own authority, in one file with its key. */
+static void make_certificate(const char *file)
+{
+    run_program(ARGUMENTS("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj",
+                          "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", file,
+                          "-out", file));
+}
+
+static void tls_checks_the_server_and_proves_the_client(void **state)
+{
+    (void)state;
+    char port[8], url[64], by_name[64];
+    assert_int_equal(chdir(server.folder), 0);
+    make_certificate("server.pem");
+    make_certificate("client.pem");
+    snprintf(port, sizeof port, "%d", server.bus.number);
+    snprintf(url, sizeof url, "rediss://127.0.0.1:%s", port);
+    snprintf(by_name, sizeof by_name, "rediss://localhost:%s", port);
+    redis_server_kill(&server);
+    redis_server_restart(&server, ARGUMENTS("--tls-port", port, "--tls-cert-file", "server.pem",
+                                            "--tls-key-file", "server.pem", "--tls-ca-cert-file",
+                                            "client.pem"));
+
+    expect_refused(enlist((lapse_store_options){.url = url, .cert_file = "client.pem"}),
+                   "TLS failed: self-signed");
+    expect_refused(enlist((lapse_store_options){
+                       .url = by_name, .ca_file = "server.pem", .cert_file = "client.pem"}),
+                   "hostname mismatch");
+    expect_refused(enlist((lapse_store_options){.url = url, .ca_file = "server.pem"}),
+                   "certificate required");
+    member *watcher = join_with(
+        (lapse_store_options){.url = url, .ca_file = "server.pem", .cert_file = "client.pem"});
+    beat_numbers(watcher, 0, 20000);
+    expect_numbers(watcher, LAPSE_STORE_DOWN, 0, 20000);
+
+    const char *problem;
+    lapse_store_options options = {sizeof options, url, .timeout = TIMEOUT,
+                                   .cert_file = "client.pem", .key_file = "server.pem"};
+    assert_null(lapse_store_new(&options, 0, &problem));
+    assert_non_null(strstr(problem, "not the certificate's"));
+    options.url = server.url;
+    assert_null(lapse_store_new(&options, 0, &problem));
+    assert_non_null(strstr(problem, "rediss://"));
+    assert_int_equal(chdir("/"), 0);
+}
+
+static void make_replica(const redis_server *replica)
+{
+    COMMAND(&server, "CONFIG SET repl-diskless-sync-delay 0");
+    COMMAND(replica, "REPLICAOF 127.0.0.1 %d", server.port.number);
+    RUN_UNTIL(says(replica, "INFO replication", "master_link_status:up"));
+}
+
+/* Half of the keys die while `fail_over` runs. Each is reported, and no other. */
+static void expect_deaths_across(const char *url, void (*fail_over)(const redis_server *),
+                                 const redis_server *node)
+{
+    member *watcher = join_with((lapse_store_options){.url = url});
+    watcher->last = 200;
+    RUN_UNTIL(stored_keys(&server) == 200);
+    run_for(TIMEOUT);
+    redis_server_kill(&server);
+    watcher->last = 100;
+    await_notice(watcher, LAPSE_STORE_AWAY);
+    fail_over(node);
+    expect_numbers(watcher, LAPSE_STORE_DOWN, 100, 200);
+    expect_no_other_verdict(watcher);
+}
+
+static void promote(const redis_server *replica)
+{
+    COMMAND(replica, "REPLICAOF NO ONE");
+}
+
+static void of_several_addresses_the_one_that_takes_writes_is_used(void **state)
+{
+    (void)state;
+    char url[96];
+    redis_server replica = redis_server_start(NULL);
+    make_replica(&replica);
+    snprintf(url, sizeof url, "%s,127.0.0.1:%d,127.0.0.1:%d", replica.url, server.bus.number,
+             server.port.number);
+    expect_deaths_across(url, promote, &replica);
+    redis_server_stop(&replica);
+}
+
+static void leave_it_to(const redis_server *sentinel)
+{
+    (void)sentinel;
+}
+
+static void sentinels_name_the_primary_and_its_successor(void **state)
+{
+    (void)state;
+    char url[96], path[sizeof server.folder + 16];
+    redis_server replica = redis_server_start(NULL);
+    make_replica(&replica);
+    redis_server sentinel = {.port = reserve_port()};
+    snprintf(path, sizeof path, "%s/sentinel", server.folder);
+    FILE *file = fopen(path, "w");
+    fprintf(file,
+            "bind 127.0.0.1\nport %d\nsentinel monitor main 127.0.0.1 %d 1\n"
+            "sentinel down-after-milliseconds main 2000\n",
+            sentinel.port.number, server.port.number);
+    fclose(file);
+    sentinel.process = process_start(ARGUMENTS(redis_server_program(), path, "--sentinel"), NULL);
+    for (char text[512] = ""; !strstr(text, "+slave ");)
+        assert_true(process_read_line(sentinel.process.output, text, sizeof text, 60000));
+
+    snprintf(url, sizeof url, "redis+sentinel://127.0.0.1:%d/other", sentinel.port.number);
+    expect_refused(enlist((lapse_store_options){.url = url}), "knows no primary of that name");
+    snprintf(url, sizeof url, "redis+sentinel://127.0.0.1:%d,127.0.0.1:%d/main", server.bus.number,
+             sentinel.port.number);
+    expect_deaths_across(url, leave_it_to, &sentinel);
+    redis_server_kill(&sentinel);
+    close(sentinel.port.holder);
+    redis_server_stop(&replica);
+}
+
+static void take_over(const redis_server *replica)
+{
+    COMMAND(replica, "CLUSTER FAILOVER TAKEOVER");
+}
+
+static size_t listed_servers(void)
+{
+    redisReply *ranges = redis_server_call(&server, "CLUSTER SLOTS");
+    size_t count = ranges->element[0]->elements - 2;
+    freeReplyObject(ranges);
+    return count;
+}
+
+/* No MOVED ever names the replica of a cluster's only primary. */
+static void a_cluster_of_one_primary_names_its_replica(void **state)
+{
+    (void)state;
+    const char *const *clustered =
+        ARGUMENTS("--cluster-enabled", "yes", "--repl-diskless-sync-delay", "0");
+    redis_server_kill(&server);
+    redis_server_restart(&server, clustered);
+    redis_server replica = redis_server_start(clustered);
+    COMMAND(&server, "CLUSTER ADDSLOTSRANGE 0 16383");
+    COMMAND(&replica, "CLUSTER MEET 127.0.0.1 %d %d", server.port.number, server.bus.number);
+    redisReply *id = redis_server_call(&server, "CLUSTER MYID");
+    RUN_UNTIL(says(&replica, "CLUSTER NODES", id->str));
+    COMMAND(&replica, "CLUSTER REPLICATE %s", id->str);
+    freeReplyObject(id);
+    RUN_UNTIL(says(&server, "CLUSTER INFO", "cluster_state:ok") &&
+              says(&server, "CLUSTER NODES", "slave") &&
+              says(&replica, "INFO replication", "master_link_status:up"));
+    /* A replica is listed once the others know that it has data. */
+    COMMAND(&server, "SET data 1");
+    RUN_UNTIL(listed_servers() == 2);
+    expect_deaths_across(server.url, take_over, &replica);
+    redis_server_stop(&replica);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FLEET_TEST(tls_checks_the_server_and_proves_the_client),
+        FLEET_TEST(of_several_addresses_the_one_that_takes_writes_is_used),
+        FLEET_TEST(sentinels_name_the_primary_and_its_successor),
+        FLEET_TEST(a_cluster_of_one_primary_names_its_replica),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
