@@ -46,7 +46,7 @@ static void track_client(void *context, struct MHD_Connection *connection, void 
     while (self->clients[self->last_taken].socket >= 0)
         self->last_taken = (self->last_taken + 1) % HTTP_MAX_CONNECTIONS;
     self->clients[self->last_taken] = (http_client){
-        .exchange = {&self->service, connection},
+        .exchange = {.service = &self->service, .connection = connection},
         .socket =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
         .active = clock_now()};
