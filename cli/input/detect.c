@@ -39,6 +39,7 @@ size_t count_beats(sample *self)
     size_t count = 0;
     for (size_t i = self->body; i < self->count; i++)
         count += is_beat(self, self->rows[i]);
+    json_line_free(&self->parser.json);
     return count;
 }
 

@@ -9,6 +9,11 @@ typedef struct {
     lapse_store_event event;
 } inbox_item;
 
+static const char *first_item(const inbox *box)
+{
+    return box->events.memory + box->events.start + box->taken;
+}
+
 bool lapse_inbox_reserve(inbox *box, size_t key_size)
 {
     bool room = lapse_bytes_add(&box->events, sizeof(inbox_item) + key_size) != NULL;
@@ -26,7 +31,7 @@ void lapse_inbox_add(inbox *box, const lapse_store_event *event, stream_place pl
 lapse_store_event lapse_inbox_take(inbox *box)
 {
     inbox_item item;
-    const char *start = bytes_front(&box->events) + box->taken;
+    const char *start = first_item(box);
     memcpy(&item, start, sizeof item);
     item.event.key = start + sizeof item;
     box->taken += sizeof item + item.event.size;
@@ -46,7 +51,7 @@ void lapse_inbox_tidy(inbox *box)
 static micros first_time(const inbox *box)
 {
     stream_place place;
-    memcpy(&place, bytes_front(&box->events) + box->taken, sizeof place);
+    memcpy(&place, first_item(box), sizeof place);
     return place.time;
 }
 

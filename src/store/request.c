@@ -101,8 +101,8 @@ static size_t add_orders(command *out, const lapse_store *store, const shard *pa
     size_t at = 0;
     for (size_t left = MAX_ORDERS; left > 0 && at < orders->size; left--) {
         order next;
-        memcpy(&next, bytes_front(orders) + at, sizeof next);
-        const char *key = bytes_front(orders) + at + sizeof next;
+        const char *start = orders->memory + orders->start + at, *key = start + sizeof next;
+        memcpy(&next, start, sizeof next);
         add_group(out, next.kind, 1);
         add_number(out, next.kind == CHANGE_RETIRE
                             ? next.time + part->offset

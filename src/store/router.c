@@ -65,7 +65,7 @@ static node *another_node(router *self, const node *failed)
         if (server->link.state == LINK_READY)
             return server;
     }
-    return &self->nodes[(index + 1) % self->node_count];
+    return &self->nodes[index + 1 < self->node_count ? index + 1 : 0];
 }
 
 static void note_problem(router *self, const address *target, bool refused, const char *problem)

@@ -195,7 +195,7 @@ static void upset_store(void)
     } else if (kind == PAUSE) {
         kill(servers[primary].process.pid, SIGSTOP);
     } else if (kind == CLOCK_STEP) {
-        redis_server_shift_clocks(random_below(&seed, 2) ? 3600 : -3600);
+        redis_server_shift_clocks(CLOCK_STEP_MS / (random_below(&seed, 2) ? 1000 : -1000));
     } else {
         redis_server_kill(&servers[primary]);
     }

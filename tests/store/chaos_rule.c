@@ -7,12 +7,12 @@
 #include "support/test.h"
 
 enum {
-    HISTORY = 256,     /* beats of a key: far longer than any line can be held up */
-    JITTER = 60,       /* between sending a beat and its reaching the store */
-    NOTICE = 200,      /* from a watcher's last word to the store, until its going */
-    RECOVERY = 400,    /* for connecting, after a fault that nobody could judge through */
-    SLACK = 700,       /* a killed watcher's backlog holds verdicts for half a second */
-    LATEST_LINE = 9000 /* after its verdict, when watchers are sick in turn */
+    HISTORY = 256,  /* beats of a key: far longer than any line can be held up */
+    JITTER = 60,    /* between sending a beat and its reaching the store */
+    NOTICE = 200,   /* from a watcher's last word to the store, until its going */
+    RECOVERY = 400, /* for connecting, after a fault that nobody could judge through */
+    SLACK = 700,    /* a killed watcher's backlog holds verdicts for half a second */
+
 };
 
 typedef struct {
@@ -36,7 +36,7 @@ typedef struct {
 
 static key_record keys[KEYS];
 static conditions present;
-static int64_t last_well[WATCHERS], last_step, deaf_until, clock_wrong_until;
+static int64_t last_well[WATCHERS], last_step, deaf_until;
 static rule_totals totals;
 
 static beat *beat_before(key_record *key, size_t back)
@@ -102,8 +102,10 @@ void rule_line(size_t index, size_t watcher, bool down, int64_t last_beat, int64
 {
     key_record *key = &keys[index];
     int64_t timeout = timeout_of(index);
-    int64_t earliest = now < clock_wrong_until || last_beat > now ? now - 2 * (int64_t)LATEST_LINE
-                                                                  : last_beat + timeout - JITTER;
+    /* The server's clock may have been out. A line may be old, if a snapshot has brought it back.
+     */
+    int64_t age = ((now - last_beat + 1000) % CLOCK_STEP_MS + CLOCK_STEP_MS) % CLOCK_STEP_MS - 1000;
+    int64_t earliest = now - age + timeout - JITTER;
     if (down && !had_silence(key, false, timeout, earliest, now) &&
         !had_silence(key, true, 2 * timeout, earliest, now))
         breach(index, "is accused, though the rule protects it", now);
@@ -167,8 +169,7 @@ void rule_step(const conditions *state, int64_t now)
     /* A long step means that the whole machine may have stood still. */
     if (state->store_sick || !any_is_well(NULL) || elapsed > 200)
         deaf_until = now + RECOVERY;
-    if (state->clock_is_set)
-        clock_wrong_until = now + LATEST_LINE;
+
     for (size_t index = 0; index < KEYS; index++)
         step_key(index, now < deaf_until ? 0 : elapsed, now);
 }

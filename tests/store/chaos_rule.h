@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { KEYS = 120, WATCHERS = 3 };
+enum { KEYS = 120, WATCHERS = 3, CLOCK_STEP_MS = 3600000 };
 
 /* Every fourth key has the longer timeout. */
 static inline int64_t timeout_of(size_t key)
