@@ -84,6 +84,8 @@ static void check_earlier_beats(live_reader *self, sample *next)
                 "--no-header or --pattern",
                 quote(before->rows[i]).string);
     first_disagreement(before, next, self->lines + 1, &next->question);
+    json_line_free(&before->parser.json);
+    json_line_free(&next->parser.json);
 }
 
 /* Two beats that are alike, and unlike a title or a header; or else a few more. */
