@@ -7,13 +7,11 @@
 #include "support/test.h"
 
 enum {
-    HISTORY = 256,        /* beats of a key: far longer than any line can be held up */
-    JITTER = 60,          /* between sending a beat and its reaching the store */
-    NOTICE = 200,         /* from a watcher's last word to the store, until its going */
-    CLOCK_MEMORY = 12000, /* for which a line may still hold a time from a clock that was out */
-    RECOVERY = 400,       /* for connecting, after a fault that nobody could judge through */
-    SLACK = 700,          /* a killed watcher's backlog holds verdicts for half a second */
-
+    HISTORY = 256,  /* beats of a key: far longer than any line can be held up */
+    JITTER = 60,    /* between sending a beat and its reaching the store */
+    NOTICE = 200,   /* from a watcher's last word to the store, until its going */
+    RECOVERY = 400, /* for connecting, after a fault that nobody could judge through */
+    SLACK = 700,    /* a killed watcher's backlog holds verdicts for half a second */
 };
 
 typedef struct {
@@ -37,7 +35,7 @@ typedef struct {
 
 static key_record keys[KEYS];
 static conditions present;
-static int64_t last_well[WATCHERS], last_step, deaf_until, clock_set_until;
+static int64_t last_well[WATCHERS], last_step, deaf_until;
 static rule_totals totals;
 
 static beat *beat_before(key_record *key, size_t back)
@@ -106,8 +104,7 @@ void rule_line(size_t index, size_t watcher, bool down, int64_t last_beat, int64
     /* The server's clock may have been out. A line may be old, if a snapshot has brought it back.
      */
     int64_t age = ((now - last_beat + 1000) % CLOCK_STEP_MS + CLOCK_STEP_MS) % CLOCK_STEP_MS - 1000;
-    if (now < clock_set_until && age < timeout) /* a time in the future is printed as the present */
-        age = CLOCK_MEMORY;
+
     int64_t earliest = now - age + timeout - JITTER;
     if (down && !had_silence(key, false, timeout, earliest, now) &&
         !had_silence(key, true, 2 * timeout, earliest, now))
@@ -167,7 +164,7 @@ void rule_step(const conditions *state, int64_t now)
     int64_t elapsed = last_step ? now - last_step : 0;
     last_step = now;
     present = *state;
-    clock_set_until = state->clock_is_set ? now + CLOCK_MEMORY : clock_set_until;
+
     /* One that starts while the store is away is not yet known to it. */
     for (size_t i = 0; i < WATCHERS; i++)
         last_well[i] = state->sick[i] || state->store_sick ? last_well[i] : now;

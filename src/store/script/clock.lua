@@ -47,13 +47,14 @@ local function step_clock()
     state.clock, state.shift = now, wall - now
 end
 
--- What the server's clock said at `time`. 0 is no time.
+-- What the server's clock said at `time`, unless it has been set back past that. 0 is no time.
 local function to_wall(time)
     local shift = state.shift
     for i = #state.gaps, 1, -1 do
         local gap = state.gaps[i]
         shift = time <= gap.finish - gap.length and gap.shift or shift
     end
+    shift = time + shift > wall and state.shift or shift
     return time > 0 and min(time + math.floor(shift / 1e3 + 0.5) * 1e3, wall) or 0
 end
 
@@ -69,9 +70,13 @@ local function look_back(time, length)
     return time - length
 end
 
+local function latest_going()
+    return max(state.gone_at, state.missed_at)
+end
+
 -- When the row of clear time began: a watcher that has gone leaves doubt for a timeout.
 local function row_start(timeout)
-    return max(state.clear_since, state.gone_at + timeout)
+    return max(state.clear_since, latest_going() + timeout)
 end
 
 -- The rule. Keys last heard before the time that this returns are down. Every watcher has reported

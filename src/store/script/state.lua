@@ -25,7 +25,7 @@ end
 local function new_state(clock)
     return {born = clock, clock = clock, shift = 0, gaps = {}, clear_since = 0, gone_at = 0,
             deaf = 0, watchers = {}, woke = 0, graces = {}, serial = 0, decided = 0, retired = 0,
-            printed = {0, 0}}
+            missed_at = 0, printed = {0, 0}}
 end
 
 -- A slot that is migrating serves a script only where all of its keys exist, so each has an entry

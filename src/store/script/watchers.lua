@@ -45,19 +45,16 @@ local function enrol(key, watcher_label, resends)
 end
 
 -- With its data the store may have lost a watcher. So one counts as gone, until as many have come
--- back as the first of them knew.
+-- back as any of them knew.
 local function note_loss()
-    local loss = state.loss
-    if not loss or loss.time <= previous then
-        loss = {time = now, serial = state.serial, missing = peers,
-                gone_at = max(state.gone_at, gone_at)}
-        state.loss, state.gone_at, state.gone = loss, now, 'a watcher may have gone'
+    if not state.loss or state.loss.time <= previous then
+        state.loss = {time = now, serial = state.serial, back = 0, peers = 0}
         restart_silences('the store has lost data')
     end
-    loss.missing = loss.missing - 1
-    if loss.missing == 0 and state.gone_at == loss.time then
-        state.gone_at = loss.gone_at
-    end
+    local loss = state.loss
+    loss.back, loss.peers = loss.back + 1, max(loss.peers, peers)
+    state.missed_at = loss.back < loss.peers and loss.time or 0
+    state.gone_at, state.gone = max(state.gone_at, gone_at), 'a watcher may have gone'
 end
 
 -- Returns the two times that verdict_limit needs; and, if verdicts wait, why.
@@ -76,6 +73,6 @@ local function survey_watchers()
     local cause = taken_in + state.cap < now and 'the store is behind with ' .. behind.label
         or now < state.clear_since + state.cap and state.cause
         or late and late.label .. ' is late or lagging'
-        or now < state.gone_at + state.timeouts[1] and state.gone
+        or now < latest_going() + state.timeouts[1] and state.gone
     return reported, taken_in, cause or ''
 end
