@@ -74,11 +74,13 @@ static bool listed_before(const struct addrinfo *places, const struct addrinfo *
     return places != place;
 }
 
+enum { RETRY = -1, PORT_TRIES = 16 };
+
 /* An address that this machine lacks, such as ::1 with IPv6 off, matters only if it has none. */
-static int listen_at_each(listener *self, struct addrinfo *places)
+static int listen_at_each(listener *self, struct addrinfo *places, in_port_t port, bool may_retry)
 {
     char bound[MAX_SOCKETS * (sizeof(address_text) + sizeof " and ")], *end = bound;
-    in_port_t port = *port_of(places);
+
     for (struct addrinfo *at = places; at && self->count < MAX_SOCKETS; at = at->ai_next) {
         *port_of(at) = port;
         if (self->count > 0 && listed_before(places, at))
@@ -87,6 +89,8 @@ static int listen_at_each(listener *self, struct addrinfo *places)
         bool lacking = error == EADDRNOTAVAIL || error == EAFNOSUPPORT;
         if (lacking && (self->count > 0 || at->ai_next))
             continue;
+        if (error == EADDRINUSE && may_retry)
+            return RETRY;
         if (error)
             return report_failure("cannot listen on %s: %s", address_format(at).string,
                                   strerror(error));
@@ -95,6 +99,18 @@ static int listen_at_each(listener *self, struct addrinfo *places)
     }
     report("%s on %s", places->ai_socktype == SOCK_STREAM ? "serving HTTP" : "listening", bound);
     return 0;
+}
+
+/* The port that the system picks for one address may be taken at another. */
+static int listen_on_one_port(listener *self, struct addrinfo *places)
+{
+    in_port_t port = *port_of(places);
+    int status = RETRY;
+    for (int tries = 1; status == RETRY; tries++) {
+        listener_close(self);
+        status = listen_at_each(self, places, port, port == 0 && tries < PORT_TRIES);
+    }
+    return status;
 }
 
 int listener_open(listener *self, const listen_address *address, int type, const char *refusal)
@@ -110,7 +126,7 @@ int listener_open(listener *self, const listen_address *address, int type, const
         self->loopback &= is_loopback(at);
     int status = refusal && !self->loopback ? report_usage("watch", "%s is not loopback: %s",
                                                            QUOTED(address->host), refusal)
-                                            : listen_at_each(self, places);
+                                            : listen_on_one_port(self, places);
     freeaddrinfo(places);
     return status;
 }
