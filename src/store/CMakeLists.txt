@@ -14,6 +14,6 @@ file(CONFIGURE OUTPUT script.inc CONTENT "${script}\n")
 include_directories(${CMAKE_CURRENT_BINARY_DIR})
 
 lapse_library(lapse-store
-  SOURCES answer.c beat.c bytes.c events.c inbox.c link.c lookup.c outbox.c queries.c request.c
-          router.c sentinel.c settings.c store.c tls.c url.c ../patterns/patterns.c
+  SOURCES answer.c beat.c bytes.c events.c inbox.c known_keys.c link.c lookup.c outbox.c queries.c
+          request.c router.c sentinel.c settings.c store.c tls.c url.c ../patterns/patterns.c
   LIBRARIES lapse PkgConfig::hiredis PkgConfig::openssl -pthread)

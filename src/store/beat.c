@@ -18,7 +18,7 @@ static void hear(lapse_store *store, known_key *key, micros time)
     key->last = later(key->last, time);
     if (key->history == SEEN_EXPECTED)
         key->history = SEEN_NOTHING;
-    bool urgent = key->history == SEEN_DOWN || time - key->sent >= timeout / 8 * 5;
+    bool urgent = key->history == SEEN_DOWN || time - key->sent >= renewal_age(timeout);
     micros when = urgent ? time : key->sent + timeout / 32 * 31;
     if (key->urgency < (urgent ? SEND_NOW : SEND_LATER)) {
         lapse_keys_send(&store->keys, key, urgent ? SEND_NOW : SEND_LATER, when);

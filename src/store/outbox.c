@@ -1,159 +1,8 @@
 /* SPDX-License-Identifier: MIT */
+/* Making a shard's next batch, and settling it once the store has it. */
 #include "outbox.h"
 
-#include <stdlib.h>
-
 enum { WALK_KEYS = 64 * BATCH_KEYS }; /* that a batch looks at, to find its shard's */
-
-bool lapse_keys_init(known_keys *keys)
-{
-    size_t size = lapse_queue_size(LAPSE_WHEEL, 0);
-    for (size_t i = 0; i < SHARDS; i++) {
-        outbox *box = keys->outboxes[i] = malloc(sizeof *box + size);
-        if (!box)
-            return false;
-        *box = (outbox){.keys = keys};
-        box->timers = lapse_queue_init(box->timer_memory, size, LAPSE_WHEEL, 0);
-    }
-    lapse_monitor_options options = {.size = sizeof options, .timeout = LAPSE_NEVER};
-    return (keys->ids = lapse_monitor_new(&options, 0)) != NULL;
-}
-
-void lapse_keys_free(known_keys *keys)
-{
-    for (size_t i = 0; i < SHARDS && keys->outboxes[i]; i++) {
-        lapse_bytes_take(&keys->outboxes[i]->orders, keys->outboxes[i]->orders.size);
-        free(keys->outboxes[i]);
-    }
-    while (keys->chunk_count > 0)
-        free(keys->chunks[--keys->chunk_count]);
-    free(keys->chunks);
-    lapse_monitor_free(keys->ids);
-}
-
-/* ---- Keys ---- */
-
-static void on_timer(lapse_queue *queue, lapse_timer *timer)
-{
-    outbox *box = lapse_container_of((void *)queue, outbox, timer_memory);
-    known_key *key = lapse_container_of(timer, known_key, timer);
-    if (key->urgency != SEND_NOTHING)
-        box->batch[box->count++] = key->id;
-    else
-        lapse_keys_remove(box->keys, key);
-    key->urgency = SEND_NOTHING;
-}
-
-static known_key *make_room(known_keys *keys, lapse_key_id id)
-{
-    while (!key_by_id(keys, id)) {
-        known_key **chunks = realloc(keys->chunks, (keys->chunk_count + 1) * sizeof(known_key *));
-        if (!chunks)
-            return NULL;
-        keys->chunks = chunks;
-        known_key *chunk = aligned_alloc(sizeof *chunk, CHUNK_KEYS * sizeof *chunk);
-        if (!chunk)
-            return NULL;
-        chunks[keys->chunk_count++] = memset(chunk, 0, CHUNK_KEYS * sizeof *chunk);
-    }
-    return key_by_id(keys, id);
-}
-
-_Static_assert(sizeof(known_key) == 64, "a beat touches one cache line");
-
-known_key *lapse_keys_admit(known_keys *keys, lapse_beat *item, bool own)
-{
-    known_key *key = make_room(keys, item->id);
-    if (key && key->used && (key->own || !own))
-        return key;
-    size_t *count = own ? &keys->own_count : &keys->other_count;
-    if (!key || *count == keys->max_keys) {
-        if (!key || !key->used)
-            lapse_monitor_remove(keys->ids, item->id);
-        item->result = key ? LAPSE_EFULL : LAPSE_ENOMEM;
-        return NULL;
-    }
-    if (key->used) {
-        keys->other_count--;
-    } else {
-        *key = (known_key){.last = NO_BEAT_YET,
-                           .sent = NO_BEAT_YET,
-                           .id = item->id,
-                           .shard = (uint8_t)shard_of(item->key, item->size),
-                           .used = true};
-        lapse_timer_init(&key->timer, on_timer);
-    }
-    key->own = own;
-    ++*count;
-    return key;
-}
-
-known_key *lapse_keys_find(const known_keys *keys, const void *key, size_t size)
-{
-    lapse_key_info info;
-    return lapse_monitor_find(keys->ids, key, size, &info) ? key_by_id(keys, info.id) : NULL;
-}
-
-void lapse_keys_remove(known_keys *keys, known_key *key)
-{
-    lapse_stop(keys->outboxes[key->shard]->timers, &key->timer);
-    lapse_monitor_remove(keys->ids, key->id);
-    --*(key->own ? &keys->own_count : &keys->other_count);
-    key->used = false;
-}
-
-micros lapse_keys_timeout(const known_keys *keys, known_key *key)
-{
-    const shared_settings *settings = keys->settings;
-    lapse_key_info info;
-    if (key->edition != settings->edition && lapse_monitor_get(keys->ids, key->id, &info)) {
-        key->class = class_of_key(settings, info.key, info.size);
-        key->edition = settings->edition;
-    }
-    micros timeout = settings->timeouts[key->class];
-    return timeout ? timeout : earlier(settings->shortest, MILLISECONDS(60000));
-}
-
-void lapse_keys_send(known_keys *keys, known_key *key, key_urgency urgency, micros when)
-{
-    if (urgency <= key->urgency)
-        return;
-    key->urgency = urgency & 3;
-    lapse_start_at(keys->outboxes[key->shard]->timers, &key->timer, (lapse_tick)when);
-}
-
-/* The store forgets a key a while after its verdict, and so does the watcher. */
-static void await_forgetting(known_keys *keys, known_key *key, micros now)
-{
-    if (!keys->settings->forget_after || key->urgency != SEND_NOTHING)
-        return;
-    micros verdict = key->history == SEEN_DOWN       ? 0
-                     : key->history == SEEN_EXPECTED ? 2 * key->told
-                                                     : 2 * lapse_keys_timeout(keys, key);
-    lapse_start_at(keys->outboxes[key->shard]->timers, &key->timer,
-                   (lapse_tick)(now + verdict + keys->settings->forget_after));
-}
-
-bool lapse_keys_note(known_keys *keys, const lapse_store_event *event, micros beat, micros now)
-{
-    lapse_beat item = {.key = event->key, .size = event->size};
-    known_key *key =
-        lapse_monitor_intern(keys->ids, &item, 1) ? NULL : lapse_keys_admit(keys, &item, false);
-    if (!key)
-        return true;
-    /* A key that was forgotten, and came back as new, goes down twice in a row. */
-    key_history history = event->kind == LAPSE_STORE_UP ? SEEN_UP : SEEN_DOWN;
-    if (key->history == SEEN_UP && history == SEEN_DOWN && beat < key->told)
-        return false;
-    bool repeat = key->history == history &&
-                  (history == SEEN_UP || beat <= key->told || !keys->settings->forget_after);
-    key->told = key->history == history ? later(key->told, beat) : beat;
-    key->history = history & 3;
-    await_forgetting(keys, key, now);
-    return !repeat;
-}
-
-/* ---- Outboxes ---- */
 
 bool lapse_outbox_order(outbox *box, order what, const void *key)
 {
@@ -212,7 +61,7 @@ void lapse_outbox_settle(outbox *box, micros now, bool intact)
         else if (intact && key->history == SEEN_DOWN && box->keys->settings->forget_after &&
                  now - key->last < lapse_keys_timeout(box->keys, key) / 2)
             key->history = SEEN_NOTHING;
-        await_forgetting(box->keys, key, now);
+        lapse_keys_await_forgetting(box->keys, key, now);
     }
     if (box->resending && has_walked(box)) {
         box->resending = false;

@@ -16,15 +16,16 @@
 #include "router.h"
 #include "settings.h"
 
-/* What a request can say of a key, with a number: the letters of script/keys.lua. */
+/* What a request can say of a key, with a number. In the order of `changes` in script/keys.lua. */
 typedef enum {
-    CHANGE_RETIRE = 'r',  /* at this time */
-    CHANGE_CLASS = 'c',   /* it is of this class */
-    CHANGE_EXPECT = 'e',  /* with this grace */
-    CHANGE_DOWN = 'd',    /* a score; it went down after that beat */
-    CHANGE_UP = 'u',      /* a score; and it was not down after that beat */
-    CHANGE_NEW = 'n',     /* a score; as CHANGE_RENEWAL, but kept apart as the slower kind */
-    CHANGE_RENEWAL = 'b', /* a score */
+    CHANGE_RETIRE,  /* at this time */
+    CHANGE_CLASS,   /* it is of this class */
+    CHANGE_EXPECT,  /* with this grace */
+    CHANGE_DOWN,    /* a score; it went down after that beat */
+    CHANGE_UP,      /* a score; and it was not down after that beat */
+    CHANGE_NEW,     /* a score; as CHANGE_RENEWAL, but kept apart as the slower kind */
+    CHANGE_RENEWAL, /* a score */
+    CHANGE_KINDS
 } change_kind;
 
 enum { BATCH_KEYS = 512, CHUNK_KEYS = 4096 };
@@ -92,6 +93,11 @@ static inline unsigned shard_of(const void *key, size_t size)
     return (hash * 2654435761U) >> 28;
 }
 
+static inline micros renewal_age(micros timeout)
+{
+    return timeout / 8 * 5;
+}
+
 /* NULL if there is no room for it yet; else it may be unused. */
 static inline known_key *key_by_id(const known_keys *keys, lapse_key_id id)
 {
@@ -114,6 +120,9 @@ micros lapse_keys_timeout(const known_keys *keys, known_key *key);
 
 /* Has the key sent, unless it will be as soon anyway. */
 void lapse_keys_send(known_keys *keys, known_key *key, key_urgency urgency, micros when);
+
+/* The store forgets a key a while after its verdict, and so does the watcher. */
+void lapse_keys_await_forgetting(known_keys *keys, known_key *key, micros now);
 
 /* Remembers a transition from the stream. Returns false if it repeats the one before. */
 bool lapse_keys_note(known_keys *keys, const lapse_store_event *event, micros beat, micros now);

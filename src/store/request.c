@@ -5,7 +5,6 @@
 #include <endian.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 /* Hash tags whose slots lie in the middle of each sixteenth, so that a cluster shares them evenly.
  */
@@ -14,9 +13,9 @@ static const unsigned short tags[] = {18,  455, 333, 223, 553, 443, 95,  663,
 
 enum {
     MAX_ORDERS = 256,
-    MAX_ARGUMENTS = 64 + 4 * MAX_ORDERS + 2 * BATCH_KEYS,
+    MAX_ARGUMENTS = 32,
     NUMBER_SIZE = 24,
-    FIGURES = 17,
+    FIGURES = 18,
     SCORE_BITS = 44 /* as SPAN in script/keys.lua */
 };
 
@@ -57,12 +56,9 @@ typedef struct {
     size_t count;
     const char *arguments[MAX_ARGUMENTS];
     size_t sizes[MAX_ARGUMENTS];
-    char numbers[MAX_ARGUMENTS][NUMBER_SIZE];
-    struct {
-        change_kind kind;
-        long long number;
-        lapse_key_info key;
-    } changes[BATCH_KEYS];
+    byte_queue changes[CHANGE_KINDS]; /* numbers and keys in turn, as MessagePack strings */
+    size_t change_count;
+    bool incomplete; /* for lack of memory */
 } command;
 
 static void add_bytes(command *out, const void *bytes, size_t size)
@@ -76,17 +72,23 @@ static void add_string(command *out, const char *string)
     add_bytes(out, string, strlen(string));
 }
 
-static void add_number(command *out, long long number)
+static char *pack_string(char *to, const void *bytes, size_t size)
 {
-    char *text = out->numbers[out->count];
-    add_bytes(out, text, (size_t)snprintf(text, NUMBER_SIZE, "%lld", number));
+    const unsigned char head[] = {0xda, (unsigned char)(size >> 8), (unsigned char)size};
+    return mempcpy(mempcpy(to, head, sizeof head), bytes, size);
 }
 
-static void add_group(command *out, change_kind kind, size_t count)
+/* The number goes as text, which the server takes much faster from a script. */
+static void add_change(command *out, change_kind kind, long long number, const void *key,
+                       size_t size)
 {
-    out->numbers[out->count][0] = (char)kind;
-    add_bytes(out, out->numbers[out->count], 1);
-    add_number(out, (long long)count);
+    char text[NUMBER_SIZE];
+    size_t digits = (size_t)snprintf(text, sizeof text, "%lld", number);
+    char *room = lapse_bytes_add(&out->changes[kind], 3 + digits + 3 + size);
+    if (room)
+        pack_string(pack_string(room, text, digits), key, size);
+    out->change_count++;
+    out->incomplete |= !room;
 }
 
 static long long in_milliseconds(micros time)
@@ -103,11 +105,10 @@ static size_t add_orders(command *out, const lapse_store *store, const shard *pa
         order next;
         const char *start = orders->memory + orders->start + at, *key = start + sizeof next;
         memcpy(&next, start, sizeof next);
-        add_group(out, next.kind, 1);
-        add_number(out, next.kind == CHANGE_RETIRE
-                            ? next.time + part->offset
-                            : class_of_key(&store->settings, key, next.size));
-        add_bytes(out, key, next.size);
+        add_change(out, next.kind,
+                   next.kind == CHANGE_RETIRE ? next.time + part->offset
+                                              : class_of_key(&store->settings, key, next.size),
+                   key, next.size);
         at += sizeof next + next.size;
     }
     return at;
@@ -129,35 +130,23 @@ static change_kind describe(known_keys *keys, known_key *key, bool resending, mi
     *number += in_milliseconds(later(key->last + offset, key->history == SEEN_UP ? key->told : 0));
     bool is_new = key->sent == NO_BEAT_YET || key->history == SEEN_DOWN;
     /* Keys that arrive together get their first renewals spread, or those would come in waves. */
-    micros early = is_new || resending ? timeout / 8 * 5 / 64 * (key->id % 64) : 0;
+    micros early = is_new || resending ? renewal_age(timeout) / 64 * (key->id % 64) : 0;
     key->sent = key->last == NO_BEAT_YET ? NO_BEAT_YET : key->last - early;
     return resending ? CHANGE_UP : is_new ? CHANGE_NEW : CHANGE_RENEWAL;
 }
 
 static void add_batch(command *out, known_keys *keys, unsigned index, micros offset)
 {
-    static const change_kind kinds[] = {CHANGE_EXPECT, CHANGE_DOWN, CHANGE_UP, CHANGE_NEW,
-                                        CHANGE_RENEWAL};
     const outbox *box = keys->outboxes[index];
-    size_t count = 0, of_kind[128] = {0};
     for (size_t i = 0; i < box->count; i++) {
         known_key *key = key_by_id(keys, box->batch[i]);
         if (!key->used || key->shard != index) /* it was retired meanwhile */
             continue;
-        lapse_monitor_get(keys->ids, key->id, &out->changes[count].key);
-        out->changes[count].kind =
-            describe(keys, key, box->resending, offset, &out->changes[count].number);
-        of_kind[out->changes[count++].kind]++;
-    }
-    for (const change_kind *kind = kinds; kind < kinds + sizeof kinds / sizeof *kinds; kind++) {
-        if (of_kind[*kind])
-            add_group(out, *kind, of_kind[*kind]);
-        for (size_t i = 0; of_kind[*kind] && i < count; i++) {
-            if (out->changes[i].kind == *kind) {
-                add_number(out, out->changes[i].number);
-                add_bytes(out, out->changes[i].key.key, out->changes[i].key.size);
-            }
-        }
+        long long number;
+        change_kind kind = describe(keys, key, box->resending, offset, &number);
+        lapse_key_info info;
+        lapse_monitor_get(keys->ids, key->id, &info);
+        add_change(out, kind, number, info.key, info.size);
     }
 }
 
@@ -211,6 +200,7 @@ static void add_figures(command *out, const lapse_store *store, unsigned index, 
         part->peers,
         part->gone_at,
         store->doubt ? store->doubt + offset : 0,
+        (long long)out->change_count,
         part->had_room,
         events->read.time,
         events->read.serial,
@@ -229,20 +219,15 @@ void lapse_request_send(lapse_store *store, unsigned index, server_link *link)
     static const char *const parts[] = {"state", "keys", "due", "down", "events", "unsorted"};
     enum { PARTS = sizeof parts / sizeof *parts };
     shard *part = &store->shards[index];
-    command *out = malloc(sizeof *out);
-    if (!out) {
-        lapse_link_fail(link, lapse_strerror(LAPSE_ENOMEM));
-        return;
-    }
+    command *out = &(command){0};
     bool complete = prepare(store, index);
     part->doubt = store->doubt;
     part->edition = store->settings.edition;
 
     char names[PARTS][sizeof "lapse::{65535}:unsorted" + MAX_NAME], cursor[NUMBER_SIZE];
-    out->count = 0;
     add_string(out, "EVALSHA");
     add_string(out, link->script);
-    add_number(out, PARTS);
+    add_string(out, "6"); /* PARTS */
     for (size_t i = 0; i < PARTS; i++) {
         snprintf(names[i], sizeof names[i], "lapse:%s:{%u}:%s", store->name, tags[index], parts[i]);
         add_string(out, names[i]);
@@ -264,12 +249,18 @@ void lapse_request_send(lapse_store *store, unsigned index, server_link *link)
         add_bytes(out, cursor,
                   (size_t)snprintf(cursor, sizeof cursor, "%" PRIu64, query ? query->cursor : 0));
 
-    uint64_t figures[FIGURES];
-    add_figures(out, store, index, complete, figures);
     if (part->has_changes) {
         part->orders_sent = add_orders(out, store, part, &store->keys.outboxes[index]->orders);
         add_batch(out, &store->keys, index, part->offset);
     }
-    lapse_link_send_list(link, store->now, out->count, out->arguments, out->sizes);
-    free(out);
+    uint64_t figures[FIGURES];
+    add_figures(out, store, index, complete, figures);
+    for (byte_queue *list = out->changes; list < out->changes + CHANGE_KINDS; list++)
+        add_bytes(out, bytes_front(list), list->size);
+    if (out->incomplete)
+        lapse_link_fail(link, lapse_strerror(LAPSE_ENOMEM));
+    else
+        lapse_link_send_list(link, store->now, out->count, out->arguments, out->sizes);
+    for (byte_queue *list = out->changes; list < out->changes + CHANGE_KINDS; list++)
+        lapse_bytes_take(list, list->size);
 }

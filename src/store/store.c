@@ -15,7 +15,7 @@ void lapse_store_fit_pace(lapse_store *store)
     micros shortest = store->settings.shortest;
     /* Also the longest that another watcher's `up` waits to be read. */
     store->interval = earlier(shortest / 16, MILLISECONDS(250));
-    store->tick = earlier(store->interval, MILLISECONDS(30));
+    store->tick = earlier(store->interval, MILLISECONDS(36));
     store->router.retry_delay = store->interval;
     store->router.settings.patience =
         later(earlier(shortest / 4, MILLISECONDS(5000)), MILLISECONDS(250));

@@ -313,6 +313,47 @@ static void a_key_that_came_up_and_died_since_a_snapshot_ends_down(void **state)
     expect_no_other_verdict(watcher);
 }
 
+static void a_lost_up_is_taken_back_by_a_watcher_that_never_saw_it(void **state)
+{
+    (void)state;
+    member *old = join();
+    beat(old, "a");
+    expect_next(old, LAPSE_STORE_DOWN, "a");
+    run_for(TIMEOUT);
+    COMMAND(&server, "SAVE");
+    beat(old, "a");
+    expect_next(old, LAPSE_STORE_UP, "a");
+    redis_server_kill(&server);
+    kill_member(old);
+    member *fresh = enlist((lapse_store_options){0});
+    beat(fresh, "a"); /* stale by the time that it arrives */
+    run_for(3 * TIMEOUT);
+    redis_server_restart(&server, NULL);
+    expect_next(fresh, LAPSE_STORE_DOWN, "a");
+    expect_no_other_verdict(fresh);
+}
+
+static void a_loss_that_is_noticed_late_does_not_start_silences_again_then(void **state)
+{
+    (void)state;
+    const lapse_store_options slow = {.timeout = 1000 * MS};
+    member *sleeper = join_with(slow);
+    COMMAND(&server, "SAVE");
+    beat(sleeper, "a");
+    run_for(500 * MS);
+    sleeper->paused = true;
+    redis_server_kill(&server);
+    run_for(500 * MS);
+    redis_server_restart(&server, NULL);
+    member *fresh = join_with(slow);
+    fresh->last = 200; /* in every shard, so that its clock runs */
+    run_for(2500 * MS);
+    beat(fresh, "later");
+    sleeper->paused = false;
+    expect_next(fresh, LAPSE_STORE_DOWN, "a");
+    expect_next(fresh, LAPSE_STORE_DOWN, "later");
+}
+
 static void a_clock_that_runs_an_hour_fast_for_a_while_changes_no_verdict(void **state)
 {
     (void)state;
@@ -395,6 +436,8 @@ int main(void)
         FLEET_TEST(no_sick_watcher_silences_the_others),
         FLEET_TEST(a_graceful_restart_that_costs_a_beat_accuses_nobody),
         FLEET_TEST(a_key_that_came_up_and_died_since_a_snapshot_ends_down),
+        FLEET_TEST(a_lost_up_is_taken_back_by_a_watcher_that_never_saw_it),
+        FLEET_TEST(a_loss_that_is_noticed_late_does_not_start_silences_again_then),
         FLEET_TEST(a_clock_that_runs_an_hour_fast_for_a_while_changes_no_verdict),
         FLEET_TEST(flushes_that_leave_a_timeout_between_them_hide_no_dead_key),
         FLEET_TEST(a_full_server_that_has_keys_to_forget_accuses_nobody),

@@ -28,9 +28,15 @@ local function add_gap(length, cause)
 end
 
 -- Watchers are about to send all their keys, and a key's first beat to arrive may be of any age.
-local function restart_silences(cause)
-    state.gaps, state.clock = {}, now
-    add_gap(now, cause)
+-- What calls for that happened after `time`, and so by the end of the next gap, or else by now.
+local function restart_silences(time, cause)
+    local gaps = state.gaps
+    while gaps[1] and gaps[1].finish <= time do
+        table.remove(gaps, 1)
+    end
+    gaps[1] = gaps[1] or {finish = now, shift = state.shift}
+    gaps[1].length, state.clock = gaps[1].finish, now
+    end_row(now, cause)
 end
 
 -- Nobody writes to a shard with no deadlines, so there the step is the caller's own.

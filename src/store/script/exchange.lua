@@ -69,7 +69,7 @@ if replaces then
         enrol(key, watcher.label, true)
     end
     state.sorting = true
-    restart_silences(not is_new and 'the timeouts have changed' or nil)
+    restart_silences(now, not is_new and 'the timeouts have changed' or nil)
 end
 step_clock()
 
@@ -104,7 +104,7 @@ end
 local applied = state.retired <= read_time
 if applied then
     apply_changes()
-elseif backlog == 0 and ARGV[FIRST_CHANGE] then
+elseif backlog == 0 and change_count > 0 then
     backlog = me.backlog > 0 and me.backlog or previous
 end
 if me.joined == joined then

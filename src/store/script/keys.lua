@@ -77,11 +77,8 @@ local function drop_record(key)
     redis.call('ZREM', DOWN, key)
 end
 
--- The changes that a request carries, by the letters of outbox.h. Each takes a number and a key.
-local apply = {}
-
--- The class of a key that is unsorted.
-function apply.c(class, key)
+-- Gives its class to a key that is unsorted.
+local function classify(class, key)
     local score = redis.call('ZSCORE', UNSORTED, key)
     if score then
         local old_class, time = split(tonumber(score))
@@ -90,8 +87,8 @@ function apply.c(class, key)
     end
 end
 
--- Expect it. If there are too many graces, the key's start is moved to fit the last of them.
-function apply.e(grace, key)
+-- If there are too many graces, the key's start is moved to fit the last of them.
+local function expect(grace, key)
     if not look_up(key) then
         local graces, i = state.graces, 1
         while i < MAX_GRACES and graces[i] and graces[i] ~= grace do
@@ -102,8 +99,8 @@ function apply.e(grace, key)
     end
 end
 
--- Retire it, unless it has beaten since `time`. All watchers hear of it, to drop their own beats.
-function apply.r(time, key)
+-- Unless the key has beaten since `time`. All watchers hear of it, to drop their own beats.
+local function retire(time, key)
     local status, beat, last = look_up(key)
     if not status or beat < time + 1e3 then
         drop_record(key)
@@ -115,7 +112,7 @@ function apply.r(time, key)
 end
 
 -- The watcher saw it go down, which the store may have lost before others saw it too.
-function apply.d(score, key)
+local function restore_down(score, key)
     local class, beat = split(score)
     local timeout = timeout_of(class)
     local status, known, last = look_up(key)
@@ -131,12 +128,15 @@ function apply.d(score, key)
 end
 
 -- A beat has put a key with a record in DUE. One that is itself a timeout old does not bring the
--- key up, unless the watcher `saw_it_up`.
+-- key up, unless the watcher `saw_it_up`. The verdict is then repeated, in case an `up` was lost.
 local function revive(key, record, score, saw_it_up)
     local class, beat = split(score)
     local status, known, last = parse_record(record)
     local timeout = timeout_of(class)
     if status == 'down' and (beat <= known or beat + timeout < now and not saw_it_up) then
+        if beat > known then
+            announce('down', key, last + timeout, last, known)
+        end
         return redis.call('ZREM', DUE, key)
     elseif status == 'down' then
         local went_down = last > 0 and timeout < NEVER and last + timeout or 0
@@ -145,36 +145,34 @@ local function revive(key, record, score, saw_it_up)
     drop_record(key)
 end
 
--- Beats, as pairs of a score and a key in ARGV. Usually one command takes them all.
-local function take_beats(first, last, saw_it_up)
-    if redis.call('ZADD', DUE, 'GT', unpack(ARGV, first, last)) == 0 then
+-- Usually one command takes them all.
+local function take_beats(list, saw_it_up)
+    if list == '' or redis.call('ZADD', DUE, 'GT', cmsgpack.unpack(list)) == 0 then
         return
     end
-    local keys = {}
-    for i = first + 1, last, 2 do
-        keys[#keys + 1] = ARGV[i]
+    local beats, keys = {cmsgpack.unpack(list)}, {}
+    for i = 1, #beats / 2 do
+        keys[i] = beats[2 * i]
     end
     for i, record in ipairs(redis.call('HMGET', RECORDS, unpack(keys))) do
-        local score = tonumber(ARGV[first + 2 * i - 2])
+        local score = tonumber(beats[2 * i - 1])
         if record then
             revive(keys[i], record, score, saw_it_up)
         elseif state.sorting then
-            apply.c((split(score)), keys[i])
+            classify((split(score)), keys[i])
         end
     end
 end
 
--- They come in groups: a letter, a count, and that many pairs.
+-- A request has a list of numbers and keys for each kind of change in outbox.h.
 local function apply_changes()
-    local at = FIRST_CHANGE
-    while ARGV[at] do
-        local letter, first = ARGV[at], at + 2
-        at, dirty = first + 2 * tonumber(ARGV[at + 1]), true
-        if not apply[letter] then
-            take_beats(first, at - 1, letter == 'u')
-        end
-        for i = first, apply[letter] and at - 1 or 0, 2 do
-            apply[letter](tonumber(ARGV[i]), ARGV[i + 1])
+    for kind, apply in ipairs({retire, classify, expect, restore_down}) do
+        local list = changes[kind] ~= '' and {cmsgpack.unpack(changes[kind])} or ''
+        for i = 1, #list, 2 do
+            apply(tonumber(list[i]), list[i + 1])
         end
     end
+    take_beats(changes[5], true)
+    take_beats(changes[6])
+    take_beats(changes[7])
 end

@@ -10,12 +10,12 @@ local min, max, NEVER = math.min, math.max, math.huge
 -- request.c says what these mean.
 local id, label, name, intent, settings, question, subject = unpack(ARGV, 1, 7)
 local age, previous, earliest, rank, imposes, joined, written, through, backlog, peers, gone_at,
-      doubt, has_room, read_time, read_serial, printed_time, printed_serial =
-      struct.unpack('>ddddddddddddddddd', ARGV[8])
-local FIRST_CHANGE = 9
+      doubt, change_count, has_room, read_time, read_serial, printed_time, printed_serial =
+      struct.unpack('>dddddddddddddddddd', ARGV[8])
+local changes = {unpack(ARGV, 9)}
 
 local state, now, wall
-local dirty = false -- a run that changes nothing writes nothing
+local dirty = change_count > 0 -- a run that changes nothing writes nothing
 
 -- Lua's own conversion keeps only 14 digits.
 local function digits(number)

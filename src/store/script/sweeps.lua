@@ -8,11 +8,11 @@ end
 -- Gives up to `room` verdicts. Returns the soonest deadline of the keys that are left, the soonest
 -- that they would have in clear time, and whether it ran out of room.
 local function judge(room, reported, taken_in)
-    local soonest, plain, full, from = NEVER, NEVER, false, '-inf'
-    while true do
+    local soonest, plain, full, from = NEVER, NEVER, false, -MAX_GRACES * SPAN
+    while from < #state.timeouts * SPAN do
         local first = range(DUE, from, '(+inf', 1)
         if not first[1] then
-            return soonest, plain, full
+            break
         end
         local class, oldest = split(tonumber(first[2]))
         local timeout = timeout_of(class)
@@ -31,6 +31,7 @@ local function judge(room, reported, taken_in)
             full, from = full or oldest < limit, (class + 1) * SPAN
         end
     end
+    return soonest, plain, full
 end
 
 -- Returns whether more is waiting.

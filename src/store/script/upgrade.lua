@@ -30,7 +30,7 @@ local function move_living_records()
             if beat > 0 then
                 redis.call('ZADD', UNSORTED, score_of(0, beat), key)
             else
-                apply.e(state.timeouts[1], key)
+                expect(state.timeouts[1], key)
             end
         end
     end

@@ -49,7 +49,7 @@ end
 local function note_loss()
     if not state.loss or state.loss.time <= previous then
         state.loss = {time = now, serial = state.serial, back = 0, peers = 0}
-        restart_silences('the store has lost data')
+        restart_silences(previous, 'the store has lost data')
     end
     local loss = state.loss
     loss.back, loss.peers = loss.back + 1, max(loss.peers, peers)
