@@ -15,7 +15,7 @@ enum {
     MAX_ORDERS = 256,
     MAX_ARGUMENTS = 32,
     NUMBER_SIZE = 24,
-    FIGURES = 18,
+    FIGURES = 19,
     SCORE_BITS = 44 /* as SPAN in script/keys.lua */
 };
 
@@ -169,6 +169,7 @@ static bool prepare(lapse_store *store, unsigned index)
     /* The last request reads no events, and follows the poll that confirms those before it. */
     part->is_last = store->leaving && says_nothing && events->events.size == 0;
     part->had_room = inbox_has_room(events) && !(store->leaving && says_nothing);
+    part->waited = store->now - part->sent;
     part->sent = store->now;
     part->unanswered = true;
     part->printed = events->printed;
@@ -186,7 +187,8 @@ static void add_figures(command *out, const lapse_store *store, unsigned index, 
     micros offset = part->offset, passed_on = earlier(box->through, store->now);
     bool reports = part->has_changes && !box->resending;
     const long long figures[FIGURES] = {
-        store->now,  /* the watcher's age */
+        store->now, /* the watcher's age */
+        part->waited,
         part->clock, /* at the previous answer; or 0 */
         store->least_offset ? store->now + store->least_offset
                             : 0, /* the earliest that it can be now */

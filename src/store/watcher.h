@@ -14,7 +14,8 @@ enum { MAX_NAME = 64, MAX_CAUSE = 256, PAGE_EVENTS = 1024 /* as PAGE in the scri
 /* What the watcher knows of one shard. Times are the shard's, unless they say otherwise. */
 typedef struct {
     /* The latest request. */
-    micros sent; /* by the watcher's clock */
+    micros sent;   /* by the watcher's clock */
+    micros waited; /* since the one before */
     bool unanswered, has_changes, had_room, is_last;
     size_t orders_sent;       /* bytes */
     lapse_store_query *asked; /* the first of `queries`, if it went with the request */

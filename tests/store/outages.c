@@ -348,10 +348,27 @@ static void a_loss_that_is_noticed_late_does_not_start_silences_again_then(void 
     member *fresh = join_with(slow);
     fresh->last = 200; /* in every shard, so that its clock runs */
     run_for(2500 * MS);
-    beat(fresh, "later");
     sleeper->paused = false;
-    expect_next(fresh, LAPSE_STORE_DOWN, "a");
-    expect_next(fresh, LAPSE_STORE_DOWN, "later");
+    uint64_t woke = wall_time();
+    assert_true(expect_next(fresh, LAPSE_STORE_DOWN, "a").polled < woke + slow.timeout);
+}
+
+static void steps_of_the_clock_add_nothing_to_a_silence(void **state)
+{
+    (void)state;
+    redis_server_kill(&server);
+    redis_server_shift_clocks(0);
+    redis_server_restart(&server, NULL);
+    const lapse_store_options slow = {.timeout = 1000 * MS};
+    member *watcher = join_with(slow);
+    uint64_t died = wall_time();
+    beat(watcher, "a");
+    for (int hours = 1; hours <= 5; hours++) {
+        run_for(300 * MS);
+        redis_server_shift_clocks(3600 * hours);
+    }
+    assert_true(expect_next(watcher, LAPSE_STORE_DOWN, "a").polled > died + 2 * slow.timeout);
+    redis_server_shift_clocks(0);
 }
 
 static void a_clock_that_runs_an_hour_fast_for_a_while_changes_no_verdict(void **state)
@@ -436,6 +453,7 @@ int main(void)
         FLEET_TEST(no_sick_watcher_silences_the_others),
         FLEET_TEST(a_graceful_restart_that_costs_a_beat_accuses_nobody),
         FLEET_TEST(a_key_that_came_up_and_died_since_a_snapshot_ends_down),
+        FLEET_TEST(steps_of_the_clock_add_nothing_to_a_silence),
         FLEET_TEST(a_lost_up_is_taken_back_by_a_watcher_that_never_saw_it),
         FLEET_TEST(a_loss_that_is_noticed_late_does_not_start_silences_again_then),
         FLEET_TEST(a_clock_that_runs_an_hour_fast_for_a_while_changes_no_verdict),

@@ -2,8 +2,8 @@
 -- The shard's clock, and the rule.
 --
 -- The clock moves as the server's does, but never back, and is never behind what a watcher knows
--- it to be. Of one step, only `cap` counts as silence; the rest is a gap of deaf time. So an
--- outage, a restart from a snapshot and a step of the server's clock are all the same thing.
+-- it to be. A step of more than `cap` is a gap of deaf time. So an outage, a restart from a
+-- snapshot and a step of the server's clock are all the same thing.
 
 local MAX_GAPS = 32
 local LONGEST_STEP = 30 * 86400e6 -- so that no wild clock can use up the range of a score
@@ -39,11 +39,12 @@ local function restart_silences(time, cause)
     end_row(now, cause)
 end
 
--- Nobody writes to a shard with no deadlines, so there the step is the caller's own.
+-- Nobody writes to a shard with no deadlines, so there the step is the caller's own. If the
+-- caller too has waited that long, `cap` of a step still counts, or slow calls would hide a death.
 local function step_clock()
-    local length = now - max(state.clock, state.idle and previous or 0) - state.cap
-    if length > 0 or math.abs(wall - now - state.shift) > state.cap then
-        length = max(length, 0)
+    local length = now - max(state.clock, state.idle and previous or 0)
+    if length > state.cap or math.abs(wall - now - state.shift) > state.cap then
+        length = length <= state.cap and 0 or length - (waited > state.cap and state.cap or 0)
         add_gap(length, 'nobody could judge, or a clock was set')
         state.deaf = state.deaf + (state.idle and 0 or length)
         for _, watcher in pairs(state.watchers) do
