@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS queue/*.c monitor/*.c)
+file(GLOB sources CONFIGURE_DEPENDS queue/*.c timetable/*.c monitor/*.c)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   file(GLOB service CONFIGURE_DEPENDS service/*.c)
   list(APPEND sources ${service})

@@ -27,6 +27,7 @@ if(TARGET lapse-store)
 endif()
 
 add_subdirectory(queue)
+add_subdirectory(timetable)
 add_subdirectory(monitor)
 if(NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(service)

@@ -10,7 +10,7 @@
 #define COMMON "expire hold heartbeat restart cancel"
 
 const struct shape shapes[] = {
-    {"standard", COMMON " stall idle", 1, 60000, UNIFORM, false, 64},
+    {"standard", COMMON " request sleeper wake-ups stall idle", 1, 60000, UNIFORM, false, 64},
     {"microseconds", COMMON, 1000, 60000, UNIFORM, false, 64},
     {"nanoseconds", COMMON, 1000000, 60000, UNIFORM, false, 64},
     {"one-delay", "hold restart", 1, 30000, ONE_DELAY, false, 64},

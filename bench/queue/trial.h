@@ -37,7 +37,8 @@ struct trial {
 /* Times a timer is picked, on average, in the half of the longest delay that a heartbeat lasts. */
 enum { PICKS_PER_TIMEOUT = 6 };
 
-/* The exit status of a subject whose clock cannot reach the times of a trial. */
+/* The exit status of a subject that cannot run a trial, as when its clock does not reach that far.
+ */
 enum { OUT_OF_RANGE = 3 };
 
 /* Reads SHAPE WORKLOAD TIMERS OPERATIONS SEED from the command line. Returns the workload. */

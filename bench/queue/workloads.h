@@ -3,7 +3,8 @@
  * The workloads, and the main function of a subject: a program that runs one trial on one timer
  * library and prints the result. They are compiled with each subject, so that no indirect call
  * stands between them and the library. A subject defines the type `subject_timer`, includes this
- * file, and defines the functions declared below; its timers call `on_fire`.
+ * file, and defines the functions declared below; its timers call `on_fire`, or `on_due`
+ * if the library hands back numbers.
  */
 #ifndef BENCH_QUEUE_WORKLOADS_H
 #define BENCH_QUEUE_WORKLOADS_H
@@ -16,15 +17,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A timer, as libraries know it: by its address, or by its object's number. */
+typedef struct {
+    subject_timer *timer;
+    size_t id;
+} handle;
+
 /* `repeats`: there are only a few different delays, which some libraries can be told. */
 static inline void subject_open(uint64_t now, bool repeats);
 static inline void subject_init(subject_timer *timer);
 /* Starts or restarts. */
-static inline void subject_start(subject_timer *timer, uint64_t now, uint64_t delay);
+static inline void subject_start(handle it, uint64_t now, uint64_t delay);
 /* The library's own call to push a heartbeat's timer back. */
-static inline void subject_push(subject_timer *timer, uint64_t now, uint64_t delay);
-static inline void subject_stop(subject_timer *timer);
+static inline void subject_push(handle it, uint64_t now, uint64_t delay);
+static inline void subject_stop(handle it);
 static inline void subject_advance(uint64_t now);
+/* When the library asks to be advanced next. 0 if it cannot be asked. */
+static inline uint64_t subject_next(uint64_t now);
+
+/* Objects that requests use in turn, beside the trial's timers; and those in use at once. */
+enum { REQUESTS = 128, IN_FLIGHT = 64 };
+
+/* With more objects than this, a subject that gets numbers back prefetches their objects. */
+enum { OBJECTS_IN_CACHE = 16384 };
 
 struct object {
     subject_timer timer;
@@ -41,19 +56,25 @@ static struct {
     struct objects objects;
     uint64_t before, now;     /* the times of the last two advances */
     size_t round, next_delay; /* places in the trial's inputs */
-    size_t fired;
-    bool holding; /* timers restart when they fire */
+    size_t object_count, fired;
+    double wake_ups; /* for each firing */
+    bool holding;    /* timers restart when they fire */
 } run;
 
-/* Timed loops work on a copy of this: reloading it after every call would slow them for all. */
-static inline struct object *object_in(struct objects objects, size_t index)
+/* Timed loops work on a copy of `objects`: reloading it after every call would slow them all. */
+static inline handle handle_in(struct objects objects, size_t id)
 {
-    return (struct object *)(void *)(objects.first + index * objects.stride);
+    return (handle){(subject_timer *)(void *)(objects.first + id * objects.stride), id};
 }
 
-static inline struct object *object_at(size_t index)
+static inline handle handle_at(size_t id)
 {
-    return object_in(run.objects, index);
+    return handle_in(run.objects, id);
+}
+
+static inline struct object *object_of(handle it)
+{
+    return (struct object *)(void *)it.timer;
 }
 
 static inline uint64_t next_delay(void)
@@ -63,27 +84,38 @@ static inline uint64_t next_delay(void)
     return trial.delays[run.next_delay];
 }
 
-static inline void start(struct object *object, uint64_t now, uint64_t delay)
+static inline void start(handle it, uint64_t now, uint64_t delay)
 {
-    object->deadline = now + delay;
-    subject_start(&object->timer, now, delay);
+    object_of(it)->deadline = now + delay;
+    subject_start(it, now, delay);
 }
 
-static inline void push(struct object *object, uint64_t now, uint64_t delay)
+static inline void push(handle it, uint64_t now, uint64_t delay)
 {
-    object->deadline = now + delay;
-    subject_push(&object->timer, now, delay);
+    object_of(it)->deadline = now + delay;
+    subject_push(it, now, delay);
 }
 
-static inline void on_fire(subject_timer *timer)
+static inline void stop(handle it)
 {
-    struct object *object = (struct object *)(void *)timer;
+    object_of(it)->deadline = 0;
+    subject_stop(it);
+}
+
+static inline void on_due(handle it)
+{
+    struct object *object = object_of(it);
     if (object->deadline <= run.before || object->deadline > run.now)
         measure_fail("a timer fired early, late, or while idle");
     object->deadline = 0;
     run.fired++;
     if (run.holding)
-        start(object, run.now, next_delay());
+        start(it, run.now, next_delay());
+}
+
+static inline void on_fire(subject_timer *timer)
+{
+    on_due((handle){.timer = timer});
 }
 
 static inline void advance_to(uint64_t now)
@@ -98,7 +130,7 @@ static NEVER_INLINE void start_each(const uint32_t *order, const uint64_t *delay
     struct objects objects = run.objects;
     uint64_t now = run.now;
     for (const uint32_t *end = order + count; order < end; order++)
-        start(object_in(objects, *order), now, *delays++);
+        start(handle_in(objects, *order), now, *delays++);
 }
 
 static NEVER_INLINE void push_each(const uint32_t *order, uint64_t delay, size_t count)
@@ -106,17 +138,14 @@ static NEVER_INLINE void push_each(const uint32_t *order, uint64_t delay, size_t
     struct objects objects = run.objects;
     uint64_t now = run.now;
     for (const uint32_t *end = order + count; order < end; order++)
-        push(object_in(objects, *order), now, delay);
+        push(handle_in(objects, *order), now, delay);
 }
 
 static NEVER_INLINE void stop_each(const uint32_t *order, size_t count)
 {
     struct objects objects = run.objects;
-    for (const uint32_t *end = order + count; order < end; order++) {
-        struct object *object = object_in(objects, *order);
-        object->deadline = 0;
-        subject_stop(&object->timer);
-    }
+    for (const uint32_t *end = order + count; order < end; order++)
+        stop(handle_in(objects, *order));
 }
 
 static void start_all(void)
@@ -140,7 +169,7 @@ static void fill(void)
     for (size_t i = 0; i < trial.timers; i++) {
         uint64_t step =
             (i + 1) * (trial.longest - 1) / trial.timers - i * (trial.longest - 1) / trial.timers;
-        start(object_at(trial.start_order[i]), run.now, trial.longest);
+        start(handle_at(trial.start_order[i]), run.now, trial.longest);
         if (step > 0)
             advance_to(run.now + step);
     }
@@ -185,7 +214,7 @@ static inline double keep_alive(bool heartbeat)
     if (heartbeat) {
         /* A lazy library is left with its share of refiling to do, as in the long run. */
         for (size_t i = 0; i < trial.timers; i++)
-            start(object_at(trial.start_order[i]), run.now, 1 + i * (timeout - 1) / trial.timers);
+            start(handle_at(trial.start_order[i]), run.now, 1 + i * (timeout - 1) / trial.timers);
         push_each(trial.stop_order, timeout, trial.timers);
     } else {
         fill();
@@ -228,6 +257,57 @@ static double cancel(void)
     return result;
 }
 
+static NEVER_INLINE void serve_each(const uint32_t *order, size_t count, uint64_t delay)
+{
+    struct objects objects = run.objects;
+    uint64_t now = run.now;
+    for (size_t i = 0; i < count; i++) {
+        stop(handle_in(objects, order[i]));
+        start(handle_in(objects, order[i + IN_FLIGHT]), now, delay);
+    }
+}
+
+/* The requests' objects are a pool, after those of the idle timers, which fire as time runs. */
+static double request(void)
+{
+    enum { PER_TICK = 1024 };
+    static uint32_t order[PER_TICK + IN_FLIGHT];
+    for (size_t i = 0; i < PER_TICK + IN_FLIGHT; i++)
+        order[i] = (uint32_t)(trial.timers + i * 37 % REQUESTS);
+    fill();
+
+    size_t done = 0;
+    uint64_t began = trial_clock();
+    for (; done < 8 * trial.operations; done += PER_TICK) {
+        serve_each(order, PER_TICK, trial.longest / 12);
+        advance_to(run.now + trial.shape->ticks_per_ms);
+    }
+    return per_operation(began, done);
+}
+
+/* As an event loop: it sleeps for as long as the library says. */
+static double sleeper(void)
+{
+    fill();
+    run.holding = true;
+    size_t wake_ups = 0;
+    uint64_t began = trial_clock();
+    for (; run.fired < trial.operations || run.fired < 2 * trial.timers; wake_ups++) {
+        uint64_t next = subject_next(run.now);
+        if (next == 0)
+            exit(OUT_OF_RANGE);
+        advance_to(next > run.now ? next : run.now + 1);
+    }
+    run.wake_ups = (double)wake_ups / (double)run.fired;
+    return per_operation(began, run.fired);
+}
+
+static double wake_ups(void)
+{
+    sleeper();
+    return 1000 * run.wake_ups;
+}
+
 /* The third-longest advance, in nanoseconds. */
 static double stall(void)
 {
@@ -247,7 +327,7 @@ static double stall(void)
 static double idle(void)
 {
     for (size_t i = 0; i < trial.timers; i++)
-        start(object_at(trial.start_order[i]), run.now, 1000000000 + i);
+        start(handle_at(trial.start_order[i]), run.now, 1000000000 + i);
     size_t ticks = 0;
     uint64_t began = trial_clock();
     for (size_t round = 1; trial_clock() - began < 10 * trial.operations; ticks += round++) {
@@ -283,16 +363,17 @@ static double stops(void)
     return half_of_cancel(false);
 }
 
-static void make_objects(void)
+static void make_objects(size_t count)
 {
+    run.object_count = count;
     size_t size = trial.shape->object_size;
     run.objects.stride = sizeof(struct object) > size ? sizeof(struct object) : size;
-    run.objects.first = (char *)measure_alloc(trial.timers + 1, run.objects.stride);
+    run.objects.first = (char *)measure_alloc(run.object_count + 1, run.objects.stride);
     run.objects.first += -(uintptr_t)run.objects.first % 64;
     run.now = 1234567891;
     subject_open(run.now, trial.shape->spread != UNIFORM && trial.shape->spread != BURSTS);
-    for (size_t i = 0; i < trial.timers; i++)
-        subject_init(&object_at(i)->timer);
+    for (size_t i = 0; i < run.object_count; i++)
+        subject_init(handle_at(i).timer);
 }
 
 int main(int argc, char **argv)
@@ -301,18 +382,19 @@ int main(int argc, char **argv)
         const char *name;
         double (*nanoseconds)(void);
     } workloads[] = {
-        {"expire", expire},   {"hold", hold},     {"heartbeat", heartbeat},
-        {"restart", restart}, {"cancel", cancel}, {"stall", stall},
-        {"idle", idle},       {"start", starts},  {"stop", stops},
+        {"expire", expire}, {"hold", hold},       {"heartbeat", heartbeat}, {"restart", restart},
+        {"cancel", cancel}, {"stall", stall},     {"idle", idle},           {"start", starts},
+        {"stop", stops},    {"request", request}, {"sleeper", sleeper},     {"wake-ups", wake_ups},
     };
     const char *name = trial_prepare(&trial, argc, argv);
     for (size_t i = 0; i < sizeof workloads / sizeof workloads[0]; i++) {
         if (strcmp(workloads[i].name, name) != 0)
             continue;
-        make_objects();
+        make_objects(trial.timers + (workloads[i].nanoseconds == request ? REQUESTS : 0));
         double result = workloads[i].nanoseconds();
-        for (size_t timer = 0; timer < trial.timers; timer++) {
-            if (object_at(timer)->deadline != 0 && object_at(timer)->deadline <= run.now)
+        for (size_t timer = 0; timer < run.object_count; timer++) {
+            uint64_t deadline = object_of(handle_at(timer))->deadline;
+            if (deadline != 0 && deadline <= run.now)
                 measure_fail("a timer did not fire");
         }
         printf("%.2f\n", result);

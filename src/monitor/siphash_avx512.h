@@ -7,23 +7,12 @@
 #ifndef LAPSE_MONITOR_SIPHASH_AVX512_H
 #define LAPSE_MONITOR_SIPHASH_AVX512_H
 
+#include "../cpu.h"
 #include "siphash.h"
 
-#include <stdbool.h>
-
-#ifdef __x86_64__
+#if HAS_X86_VECTORS
 
 #include <immintrin.h>
-
-/* For a function that runs only where cpu_has_avx512. */
-#define WITH_AVX512 __attribute__((target("avx512vl,avx512bw,bmi,bmi2,lzcnt")))
-
-static inline bool cpu_has_avx512(void)
-{
-    __builtin_cpu_init();
-    return __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
-           __builtin_cpu_supports("bmi2");
-}
 
 typedef struct {
     __m128i even, odd; /* (v0, v2) and (v1, v3) */
@@ -72,8 +61,6 @@ static inline WITH_AVX512 uint64_t siphash_avx512(const siphash_state *seed,
 
 #else
 
-#define WITH_AVX512
-#define cpu_has_avx512() false
 #define siphash_avx512 siphash
 
 #endif

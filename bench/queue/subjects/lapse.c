@@ -26,24 +26,30 @@ static inline void subject_init(subject_timer *timer)
     lapse_timer_init(timer, fire);
 }
 
-static inline void subject_start(subject_timer *timer, uint64_t now, uint64_t delay)
+static inline void subject_start(handle it, uint64_t now, uint64_t delay)
 {
     (void)now;
-    lapse_start(queue, timer, delay);
+    lapse_start(queue, it.timer, delay);
 }
 
-static inline void subject_push(subject_timer *timer, uint64_t now, uint64_t delay)
+static inline void subject_push(handle it, uint64_t now, uint64_t delay)
 {
     (void)now;
-    lapse_postpone(queue, timer, delay);
+    lapse_postpone(queue, it.timer, delay);
 }
 
-static inline void subject_stop(subject_timer *timer)
+static inline void subject_stop(handle it)
 {
-    lapse_stop(queue, timer);
+    lapse_stop(queue, it.timer);
 }
 
 static inline void subject_advance(uint64_t now)
 {
     lapse_advance(queue, now);
+}
+
+static inline uint64_t subject_next(uint64_t now)
+{
+    (void)now;
+    return lapse_next(queue);
 }

@@ -29,27 +29,34 @@ static inline void subject_init(subject_timer *timer)
 }
 
 /* ev_timer_again moves a pending timer within the heap, where a stop and a start sift twice. */
-static inline void subject_start(subject_timer *timer, uint64_t now, uint64_t delay)
+static inline void subject_start(handle it, uint64_t now, uint64_t delay)
 {
     (void)now;
     /* Half a tick short, so that rounding in a double cannot move it to another tick. */
-    timer->repeat = ((double)delay - 0.5) * 1e-3;
-    ev_timer_again(loop, timer);
-    timer->repeat = 0;
+    it.timer->repeat = ((double)delay - 0.5) * 1e-3;
+    ev_timer_again(loop, it.timer);
+    it.timer->repeat = 0;
 }
 
-static inline void subject_push(subject_timer *timer, uint64_t now, uint64_t delay)
+static inline void subject_push(handle it, uint64_t now, uint64_t delay)
 {
-    subject_start(timer, now, delay);
+    subject_start(it, now, delay);
 }
 
-static inline void subject_stop(subject_timer *timer)
+static inline void subject_stop(handle it)
 {
-    ev_timer_stop(loop, timer);
+    ev_timer_stop(loop, it.timer);
 }
 
 static inline void subject_advance(uint64_t now)
 {
     virtual_clock_set(now);
     ev_run(loop, EVRUN_NOWAIT);
+}
+
+/* It has no call that tells. */
+static inline uint64_t subject_next(uint64_t now)
+{
+    (void)now;
+    return 0;
 }

@@ -56,29 +56,36 @@ static inline void subject_init(subject_timer *timer)
     evtimer_assign(timer, base, fire, timer);
 }
 
-static inline void subject_start(subject_timer *timer, uint64_t now, uint64_t delay)
+static inline void subject_start(handle it, uint64_t now, uint64_t delay)
 {
     (void)now;
     struct timeval timeout = timeval_of(delay);
     if (use_common)
-        add_common(timer, delay);
+        add_common(it.timer, delay);
     else
-        event_add(timer, &timeout);
+        event_add(it.timer, &timeout);
 }
 
-static inline void subject_push(subject_timer *timer, uint64_t now, uint64_t delay)
+static inline void subject_push(handle it, uint64_t now, uint64_t delay)
 {
     (void)now;
-    add_common(timer, delay);
+    add_common(it.timer, delay);
 }
 
-static inline void subject_stop(subject_timer *timer)
+static inline void subject_stop(handle it)
 {
-    event_del(timer);
+    event_del(it.timer);
 }
 
 static inline void subject_advance(uint64_t now)
 {
     virtual_clock_set(now);
     event_base_loop(base, EVLOOP_NONBLOCK);
+}
+
+/* It has no call that tells. */
+static inline uint64_t subject_next(uint64_t now)
+{
+    (void)now;
+    return 0;
 }

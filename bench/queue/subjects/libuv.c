@@ -21,25 +21,30 @@ static inline void subject_init(subject_timer *timer)
     uv_timer_init(&loop, timer);
 }
 
-static inline void subject_start(subject_timer *timer, uint64_t now, uint64_t delay)
+static inline void subject_start(handle it, uint64_t now, uint64_t delay)
 {
     (void)now;
-    uv_timer_start(timer, on_fire, delay, 0);
+    uv_timer_start(it.timer, on_fire, delay, 0);
 }
 
 /* uv_timer_again is a stop and a start, as uv_timer_start is. */
-static inline void subject_push(subject_timer *timer, uint64_t now, uint64_t delay)
+static inline void subject_push(handle it, uint64_t now, uint64_t delay)
 {
-    subject_start(timer, now, delay);
+    subject_start(it, now, delay);
 }
 
-static inline void subject_stop(subject_timer *timer)
+static inline void subject_stop(handle it)
 {
-    uv_timer_stop(timer);
+    uv_timer_stop(it.timer);
 }
 
 static inline void subject_advance(uint64_t now)
 {
     virtual_clock_set(now);
     uv_run(&loop, UV_RUN_NOWAIT);
+}
+
+static inline uint64_t subject_next(uint64_t now)
+{
+    return now + (uint64_t)uv_backend_timeout(&loop);
 }

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * lapse's timetable, which takes BATCH ids a call. VARIANT, if it is defined, replaces the vector
+ * instructions that the library would choose.
+ */
+#include <lapse/timetable.h>
+
+#include "../../../src/timetable/gather.h"
+
+typedef char subject_timer;
+#include "queue/workloads.h"
+
+#ifndef BATCH
+#define BATCH 64
+#endif
+
+static lapse_timetable *table;
+
+static inline void subject_open(uint64_t now, bool repeats)
+{
+    (void)now, (void)repeats;
+    table = lapse_timetable_new(run.object_count);
+    if (!table)
+        measure_fail("no memory for a timetable");
+#ifdef VARIANT
+    if (!(table->gather = lapse_gather_variant(VARIANT)))
+        exit(OUT_OF_RANGE);
+#endif
+}
+
+static inline void subject_init(subject_timer *timer)
+{
+    *timer = 0;
+}
+
+static inline void subject_start(handle it, uint64_t now, uint64_t delay)
+{
+    lapse_timetable_set(table, it.id, now + delay);
+}
+
+static inline void subject_push(handle it, uint64_t now, uint64_t delay)
+{
+    subject_start(it, now, delay);
+}
+
+static inline void subject_stop(handle it)
+{
+    lapse_timetable_stop(table, it.id);
+}
+
+static inline void subject_advance(uint64_t now)
+{
+    lapse_due due[BATCH];
+    struct objects objects = run.objects;
+    for (size_t count = BATCH; count == BATCH;) {
+        count = lapse_timetable_take(table, now, due, BATCH);
+        for (size_t i = 0; i < count && trial.timers > OBJECTS_IN_CACHE; i++)
+            prefetch(handle_in(objects, due[i].id).timer);
+        for (size_t i = 0; i < count; i++)
+            on_due(handle_in(objects, due[i].id));
+    }
+}
+
+static inline uint64_t subject_next(uint64_t now)
+{
+    (void)now;
+    return lapse_timetable_next(table);
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+/* All of the timetable's allocation. No other file calls this one, so firmware can leave it out. */
+#include "tree.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+lapse_timetable *lapse_timetable_new(size_t size)
+{
+    size_t bytes = lapse_tree_bytes(size);
+    lapse_timetable *table = bytes ? malloc(sizeof *table) : NULL;
+    void *memory = table ? malloc(bytes) : NULL;
+    if (!memory) {
+        free(table);
+        return NULL;
+    }
+    lapse_tree_init(table, memory, size);
+    table->allocation = memory;
+    return table;
+}
+
+void lapse_timetable_free(lapse_timetable *table)
+{
+    if (table && table->allocation) {
+        free(table->allocation);
+        free(table);
+    }
+}
+
+/* realloc moves a large block without copying it, so only the upper levels cost anything. */
+static bool grow_levels(lapse_timetable *table, size_t capacity)
+{
+    size_t bytes = lapse_tree_bytes(capacity), old_bytes = lapse_tree_bytes(table->capacity);
+    char *memory = bytes ? realloc(table->allocation, bytes) : NULL;
+    if (!memory)
+        return false;
+    lapse_tick *leaves = tree_leaves_in(memory);
+    if (tree_padding(memory) != table->padding)
+        memmove(leaves, memory + table->padding, old_bytes - (NODE_ALIGNMENT - 1));
+    table->allocation = memory;
+    size_t nodes = nodes_for(table->capacity);
+    lapse_tree_place(table, memory, capacity,
+                     nodes > 1 ? leaves + nodes * NODE_SIZE : &table->root);
+    return true;
+}
+
+/* With no memory for the smaller block, the larger one stays. */
+static void shrink_levels(lapse_timetable *table, size_t capacity)
+{
+    void *memory = malloc(lapse_tree_bytes(capacity));
+    if (!memory)
+        return;
+    memcpy(tree_leaves_in(memory), table->levels[0],
+           nodes_for(table->size) * NODE_SIZE * sizeof(lapse_tick));
+    lapse_tree_place(table, memory, capacity, table->levels[1]);
+    free(table->allocation);
+    table->allocation = memory;
+}
+
+int lapse_timetable_resize(lapse_timetable *table, size_t size)
+{
+    if (size > table->capacity) {
+        lapse_tree_pull_horizon(table, 0);
+        size_t doubled = fewer(2 * table->capacity, LAPSE_MAX_IDS);
+        if (!table->allocation || !grow_levels(table, size > doubled ? size : doubled))
+            return LAPSE_ENOMEM;
+    }
+    bool shrinks = size < table->size && size < table->capacity / 4 && table->allocation;
+    lapse_tree_set_size(table, size);
+    if (shrinks) {
+        lapse_tree_pull_horizon(table, 0);
+        shrink_levels(table, 2 * size);
+    }
+    return 0;
+}

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: MIT */
+/* Laying the tree out in memory. */
+#include "gather.h"
+#include "node.h"
+
+#include <stdalign.h>
+
+/* A small timetable has a short line, to stay under 1 KiB. It must hold a node's ids. */
+static unsigned line_room(size_t capacity)
+{
+    return (unsigned)fewer(capacity / 2 > NODE_SIZE ? capacity / 2 : NODE_SIZE, LINE_ROOM);
+}
+
+size_t lapse_tree_bytes(size_t capacity)
+{
+    /* The levels take under 9 bytes an id, and the caller may add a header. */
+    if (capacity > fewer(LAPSE_MAX_IDS, SIZE_MAX / 9))
+        return 0;
+    size_t nodes = 0, line = line_room(capacity) * sizeof(uint32_t);
+    do {
+        capacity = nodes_for(capacity);
+        nodes += capacity;
+    } while (capacity > 1);
+    return NODE_ALIGNMENT - 1 + nodes * NODE_SIZE * sizeof(lapse_tick) + line;
+}
+
+static void make_idle(lapse_tick *entries, size_t from, size_t to)
+{
+    for (; from < to; from++)
+        entries[from] = LAPSE_NEVER;
+}
+
+/* Recomputes the entries above the bounds from `from` up to `to`. */
+static void refresh_above(lapse_timetable *table, size_t from, size_t to)
+{
+    for (unsigned level = 2; level <= table->height; level++) {
+        from /= NODE_SIZE;
+        to = nodes_for(to);
+        for (size_t i = from; i < to; i++)
+            table->levels[level][i] = plain_least(table->levels[level - 1] + i * NODE_SIZE);
+    }
+}
+
+void lapse_tree_place(lapse_timetable *table, void *memory, size_t capacity,
+                      const lapse_tick *bounds)
+{
+    lapse_tick *entries = tree_leaves_in(memory);
+    table->capacity = capacity;
+    table->padding = (uint16_t)tree_padding(memory);
+    table->room = line_room(capacity);
+    table->height = 0;
+    do {
+        table->levels[table->height++] = entries;
+        capacity = nodes_for(capacity);
+        entries += capacity * NODE_SIZE;
+    } while (capacity > 1);
+    table->line = (uint32_t *)(void *)entries;
+    table->levels[table->height] = &table->root;
+
+    /* Backward, in case level 1 has moved up by less than its length. */
+    size_t used = nodes_for(table->size);
+    for (size_t i = used; i-- > 0;)
+        table->levels[1][i] = bounds[i];
+    if (table->height > 1)
+        make_idle(table->levels[1], used, (size_t)(entries - table->levels[1]));
+    refresh_above(table, 0, used);
+}
+
+void lapse_tree_set_size(lapse_timetable *table, size_t size)
+{
+    size_t had = nodes_for(table->size), has = nodes_for(size);
+    make_idle(table->levels[0], fewer(size, had * NODE_SIZE), has * NODE_SIZE);
+    if (has < had) {
+        lapse_tree_pull_horizon(table, 0);
+        make_idle(table->levels[1], has, had);
+        refresh_above(table, has, had);
+    }
+    table->size = size;
+}
+
+void lapse_tree_init(lapse_timetable *table, void *memory, size_t size)
+{
+    *table = (lapse_timetable){.root = LAPSE_NEVER, .gather = lapse_gather_fastest()};
+    lapse_tree_place(table, memory, size, NULL);
+    lapse_tree_set_size(table, size);
+}
+
+size_t lapse_timetable_size(size_t size)
+{
+    size_t bytes = lapse_tree_bytes(size);
+    return bytes ? alignof(lapse_timetable) - 1 + sizeof(lapse_timetable) + bytes : 0;
+}
+
+lapse_timetable *lapse_timetable_init(void *memory, size_t bytes, size_t size)
+{
+    size_t needed = lapse_timetable_size(size);
+    if (!memory || !needed || bytes < needed)
+        return NULL;
+    lapse_timetable *table =
+        (void *)((char *)memory + -(uintptr_t)memory % alignof(lapse_timetable));
+    lapse_tree_init(table, table + 1, size);
+    return table;
+}

@@ -1,0 +1,1 @@
+lapse_fuzzer(timetable SOURCES timetable.c ../timetable/model.c LIBRARIES lapse)
