@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The monitor, by single calls and by batches. */
+/* The monitor, by single calls, and by batches of keys or of ids. */
 #include "measure.h"
 #include "subject.h"
 
@@ -33,6 +33,20 @@ static void beat_together(const char *keys, size_t size, size_t count)
         measure_fail("a beat failed");
 }
 
+static void beat_by_id(const char *keys, size_t size, size_t count)
+{
+    static lapse_beat beats[MOST_BEATS];
+    if (key_numbers[0] ==
+        lapse_monitor_count(monitor)->alive + lapse_monitor_count(monitor)->down) {
+        beat_singly(keys, size, count); /* it is new */
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        beats[i] = (lapse_beat){.id = key_numbers[i], .time = present};
+    if (lapse_monitor_beat_many(monitor, beats, count) > 0)
+        measure_fail("a beat failed");
+}
+
 static size_t advance(uint64_t now)
 {
     enum { CAPACITY = 1024 };
@@ -49,3 +63,4 @@ static size_t advance(uint64_t now)
 
 const subject lapse_single = {"lapse, single calls", open_monitor, beat_singly, advance};
 const subject lapse_batched = {"lapse, batches", open_monitor, beat_together, advance};
+const subject lapse_by_id = {"lapse, batches of ids", open_monitor, beat_by_id, advance};

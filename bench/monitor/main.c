@@ -20,7 +20,7 @@
 enum { PERIOD = 5000, START = 123456789, LEAST_BEATS = 256, LONGEST_KEY = 256, MOST_RUNS = 5 };
 
 static const subject *const subjects[] = {&glib_timer_again, &glib_lazy_timer, &lapse_single,
-                                          &lapse_batched};
+                                          &lapse_batched, &lapse_by_id};
 enum { SUBJECTS = sizeof subjects / sizeof subjects[0] };
 
 typedef struct {
@@ -32,6 +32,7 @@ typedef struct {
 enum { BEAT_NS, BYTES, GROWTH_TAIL_US, GROWTH_MAX_US, SILENCE_MS, DOWNS, FIGURES };
 
 static char keys[MOST_BEATS * (LONGEST_KEY + 1)];
+uint32_t key_numbers[MOST_BEATS];
 
 static double nanoseconds(void)
 {
@@ -63,7 +64,7 @@ static void grow(const subject *tested, const workload *load, double *figures)
     size_t before = measure_resident();
     tested->open(START);
     for (size_t i = 0; i < load->keys; i++) {
-        make_key(keys, load->key_size, i);
+        make_key(keys, load->key_size, key_numbers[0] = (uint32_t)i);
         double start = nanoseconds();
         if (i % LEAST_BEATS == 0)
             tested->advance(time_after(load, i));
@@ -87,7 +88,7 @@ static void trial(const subject *tested, const workload *load, double *figures)
     for (; done < load->beats; done += batch) {
         for (size_t i = 0; i < batch; i++)
             make_key(keys + i * (load->key_size + 1), load->key_size,
-                     random_below(&seed, load->keys));
+                     key_numbers[i] = (uint32_t)random_below(&seed, load->keys));
         double start = nanoseconds();
         downs += tested->advance(time_after(load, load->keys + done));
         tested->beat(keys, load->key_size, batch);
@@ -170,7 +171,9 @@ int main(int argc, char **argv)
     }
     compare(workload_of(1000, 16, level), shared);
     compare(workload_of(level == EFFORT_CHECK ? 20000 : 1000000, 16, level), shared);
-    if (level == EFFORT_FULL)
+    if (level == EFFORT_FULL) {
+        compare(workload_of(1000000, 36, level), shared);
         compare(workload_of(10000000, 16, level), shared);
+    }
     return 0;
 }

@@ -19,6 +19,9 @@ typedef struct {
     size_t (*advance)(uint64_t now);
 } subject;
 
-extern const subject glib_timer_again, glib_lazy_timer, lapse_single, lapse_batched;
+/* For each key of a call to `beat`: how many keys were added before it. */
+extern uint32_t key_numbers[MOST_BEATS];
+
+extern const subject glib_timer_again, glib_lazy_timer, lapse_single, lapse_batched, lapse_by_id;
 
 #endif

@@ -5,10 +5,9 @@
  */
 #include "silence.h"
 
-/* lapse_deadline without the call, whose saved registers would cost a single beat a tenth. */
 static ALWAYS_INLINE bool timer_is_due(const lapse_monitor *monitor, const key_entry *entry)
 {
-    return entry->timer.deadline <= monitor->awake;
+    return entry->due <= monitor->awake;
 }
 
 _Static_assert(LAPSE_BEAT_ALIVE == 0, "as await_beat returns, so that a beat ends in a jump");

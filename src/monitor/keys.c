@@ -20,8 +20,8 @@ int lapse_monitor_add_entry(lapse_monitor *monitor, const void *key, size_t size
     key_entry *added = lapse_table_add(&monitor->table, key, size, hash, spare);
     if (!added)
         return LAPSE_ENOMEM;
-    lapse_timer_init(&added->timer, lapse_monitor_on_timer);
-    added->last_beat = LAPSE_NEVER;
+    added->last_beat = added->due = LAPSE_NEVER;
+    added->interned = true;
     added->status = LAPSE_KEY_EXPECTED;
     monitor->counters.expected++;
     monitor->longest_key = size > monitor->longest_key ? size : monitor->longest_key;
@@ -32,7 +32,7 @@ int lapse_monitor_add_entry(lapse_monitor *monitor, const void *key, size_t size
 void lapse_monitor_remove_entry(lapse_monitor *monitor, key_entry *entry)
 {
     const lapse_monitor_counters *counters = &monitor->counters;
-    lapse_stop(monitor->queue, &entry->timer);
+    lapse_timetable_stop(monitor->table.timers, entry->id);
     set_key_status(monitor, entry, LAPSE_KEY_EXPECTED);
     monitor->counters.expected--;
     lapse_table_remove(&monitor->table, entry,

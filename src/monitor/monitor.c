@@ -1,18 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * A monitor's life, and its polls. One allocation holds the monitor, its queue, and the keys of
- * the latest poll. The word just before the queue points back to the monitor, which is how a timer
- * finds it.
- */
+/* A monitor's life, and its polls. */
 #include "silence.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-static lapse_monitor **queue_owner(lapse_queue *queue)
-{
-    return (lapse_monitor **)(void *)queue - 1;
-}
+/* Keys whose cache misses overlap in a poll. */
+enum { POLL_BATCH = 64 };
 
 lapse_monitor *lapse_monitor_new(const lapse_monitor_options *options, lapse_tick now)
 {
@@ -21,9 +15,7 @@ lapse_monitor *lapse_monitor_new(const lapse_monitor_options *options, lapse_tic
         errno = EINVAL;
         return NULL;
     }
-    size_t head_size = sizeof(lapse_monitor) + sizeof(lapse_monitor *);
-    size_t queue_size = lapse_queue_size(LAPSE_WHEEL, 0);
-    lapse_monitor *monitor = malloc(head_size + queue_size + POLLED_KEYS_SIZE);
+    lapse_monitor *monitor = malloc(sizeof *monitor + POLLED_KEYS_SIZE);
     if (!monitor) {
         errno = ENOMEM;
         return NULL;
@@ -31,16 +23,12 @@ lapse_monitor *lapse_monitor_new(const lapse_monitor_options *options, lapse_tic
     *monitor = (lapse_monitor){.options = *options,
                                .judged_at = LAPSE_NEVER,
                                .longest_key = 1,
-                               .polled_keys = (unsigned char *)monitor + head_size + queue_size,
+
                                .timeouts = {options->timeout}};
     if (!options->max_keys)
         monitor->options.max_keys = LAPSE_MAX_KEYS;
     lapse_monitor_set_stall(monitor, options->stall);
     observe_time(monitor, now);
-    monitor->queue_now = monitor->now;
-    monitor->queue =
-        lapse_queue_init((char *)monitor + head_size, queue_size, LAPSE_WHEEL, monitor->now);
-    *queue_owner(monitor->queue) = monitor;
 
     if (lapse_table_init(&monitor->table))
         return monitor;
@@ -79,16 +67,15 @@ static void hand_out(lapse_monitor *monitor, backlog_item item)
     };
 }
 
-void lapse_monitor_on_timer(lapse_queue *queue, lapse_timer *timer)
+static void on_timer(lapse_monitor *monitor, key_entry *entry, lapse_tick judged)
 {
-    lapse_monitor *monitor = *queue_owner(queue);
-    key_entry *entry = lapse_container_of(timer, key_entry, timer);
     bool down = entry->status == LAPSE_KEY_DOWN;
-    lapse_tick deadline = down ? lapse_deadline(timer) : lapse_silence_deadline(monitor, entry);
-    if (!down && deadline >= monitor->queue_now) {
+    lapse_tick deadline = down ? entry->due : lapse_silence_deadline(monitor, entry);
+    if (!down && deadline >= judged) {
         lapse_silence_put_off(monitor, entry, deadline);
         return;
     }
+    entry->due = LAPSE_NEVER;
     entry->named = true;
     hand_out(monitor, (backlog_item){entry, caller_time(monitor, deadline), entry->last_beat,
                                      down ? LAPSE_FORGOTTEN : LAPSE_WENT_DOWN});
@@ -99,6 +86,29 @@ void lapse_monitor_on_timer(lapse_queue *queue, lapse_timer *timer)
         monitor->counters.downs++;
         set_key_down(monitor, entry);
     }
+}
+
+/* Looks at up to `most` timers that may be due. Returns whether that was all. */
+static bool fire_timers(lapse_monitor *monitor, size_t most)
+{
+    lapse_tick judged = earlier(monitor->awake, monitor->judged_at);
+    lapse_due due[POLL_BATCH];
+    size_t count = lapse_timetable_take(monitor->table.timers, judged, due, most);
+    for (size_t i = 0; i < count; i++)
+        prefetch(table_entry(&monitor->table, (lapse_key_id)due[i].id));
+    /* One that was moved later goes back, and may then be due before others of the batch. */
+    lapse_tick in_order = LAPSE_NEVER;
+    for (size_t i = 0; i < count; i++) {
+        key_entry *entry = table_entry(&monitor->table, (lapse_key_id)due[i].id);
+        if (entry->due == due[i].deadline && entry->due <= in_order) {
+            on_timer(monitor, entry, judged);
+        } else {
+            lapse_timetable_set(monitor->table.timers, entry->id, entry->due);
+            in_order = earlier(in_order, entry->due);
+        }
+    }
+    return in_order > judged &&
+           (count < most || lapse_timetable_next(monitor->table.timers) > judged);
 }
 
 void lapse_monitor_judge_at(lapse_monitor *monitor, lapse_tick now)
@@ -138,8 +148,8 @@ bool lapse_monitor_poll(lapse_monitor *monitor, lapse_tick now, lapse_transition
     for (size_t room = capacity, share;
          !caught_up && (share = fewer(room, keys_that_fit(monitor)));) {
         if (lapse_backlog_empty(&monitor->backlog)) {
-            monitor->queue_now = earlier(monitor->awake, monitor->judged_at);
-            caught_up = lapse_advance_some(monitor->queue, monitor->queue_now, share);
+            share = fewer(share, POLL_BATCH);
+            caught_up = fire_timers(monitor, share);
             room -= share;
         }
         for (; share > 0 && !lapse_backlog_empty(&monitor->backlog); share--, room--)
@@ -156,10 +166,9 @@ bool lapse_monitor_poll(lapse_monitor *monitor, lapse_tick now, lapse_transition
 
 lapse_tick lapse_monitor_next(lapse_monitor *monitor)
 {
-    /* Asked in the middle of a pass, the queue would finish its moving with no budget. */
     if (monitor->behind || !lapse_backlog_empty(&monitor->backlog))
         return monitor->now;
-    lapse_tick due = lapse_next(monitor->queue);
+    lapse_tick due = lapse_timetable_next(monitor->table.timers);
     if (monitor->hearing == LAPSE_TIME_DEAF && due > monitor->awake)
         return LAPSE_NEVER;
     lapse_tick next = caller_time(monitor, due);

@@ -24,15 +24,14 @@ static silence_detail silence_of(const lapse_monitor *monitor, const key_entry *
 {
     if (entry->detailed)
         return *table_detail(&monitor->table, entry->id);
-    lapse_tick timeout = own_timeout(monitor, entry), due = lapse_deadline(&entry->timer);
-
+    lapse_tick timeout = own_timeout(monitor, entry), due = entry->due;
     return (silence_detail){.start = due != LAPSE_NEVER ? due - 1 - timeout : monitor->awake,
                             .own_timeout = timeout};
 }
 
 lapse_tick lapse_silence_deadline(const lapse_monitor *monitor, const key_entry *entry)
 {
-    lapse_tick due = lapse_deadline(&entry->timer);
+    lapse_tick due = entry->due;
     if (due == LAPSE_NEVER)
         return due;
     silence_detail silence = silence_of(monitor, entry);
@@ -46,18 +45,20 @@ void lapse_silence_await(lapse_monitor *monitor, key_entry *entry, silence_detai
 {
     *table_detail(&monitor->table, entry->id) = silence;
     entry->detailed = true;
+    entry->interned = false;
     lapse_tick timeout = timeout_of(entry, &silence), length = monitor->awake - silence.start;
     lapse_tick wait = earlier(excess(timeout, length - earlier(length, silence.carried)),
                               excess(saturating_sum(timeout, timeout), length));
     wait = timeout == LAPSE_NEVER ? timeout : later(wait, excess(silence.grace_end, length));
-    lapse_postpone(monitor->queue, &entry->timer, queue_delay(monitor, saturating_sum(wait, 1)));
+    set_timer(monitor, entry, saturating_sum(monitor->awake, saturating_sum(wait, 1)));
 }
 
 void lapse_silence_put_off(lapse_monitor *monitor, key_entry *entry, lapse_tick deadline)
 {
     *table_detail(&monitor->table, entry->id) = silence_of(monitor, entry);
     entry->detailed = true;
-    lapse_start_at(monitor->queue, &entry->timer, saturating_sum(deadline, 1));
+    entry->due = LAPSE_NEVER; /* it has left the timetable */
+    set_timer(monitor, entry, saturating_sum(deadline, 1));
 }
 
 void lapse_silence_begin(lapse_monitor *monitor, key_entry *entry, lapse_tick timeout)
@@ -68,7 +69,7 @@ void lapse_silence_begin(lapse_monitor *monitor, key_entry *entry, lapse_tick ti
                                              .timeout = timeout,
                                              .own_timeout = own_timeout(monitor, entry)});
     } else {
-        entry->detailed = false;
+        entry->detailed = entry->interned = false;
         await_beat(monitor, entry);
     }
 }

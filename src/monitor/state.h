@@ -2,7 +2,7 @@
 /*
  * A monitor's state, and the steps that beats, polls and the calls on keys share.
  *
- * There are two clocks. `now` is the caller's; the queue runs on `awake`, which is `now` less
+ * There are two clocks. `now` is the caller's; the timers run on `awake`, which is `now` less
  * stalls and deaf time, so those move every deadline at no cost. A key's timer is due one tick
  * after the earliest that its deadline can be (silence.h); while the key is down, it is the time to
  * forget it.
@@ -24,9 +24,7 @@ enum {
 };
 
 struct lapse_monitor {
-    lapse_queue *queue;
     lapse_tick now, awake;
-    lapse_tick queue_now; /* lapse_now, without the call */
     lapse_tick plain_gap; /* the longest step of time that is simply added to `awake` */
     lapse_tick max_gap;   /* options.stall, or LAPSE_NEVER */
     lapse_monitor_counters counters;
@@ -40,12 +38,12 @@ struct lapse_monitor {
     uint64_t settled;         /* those handed out before the latest poll */
     lapse_transition *output; /* during a poll, where the next one goes */
     size_t longest_key, polled_keys_used;
-    unsigned char *polled_keys; /* copies, so that a removed key's entry can be used again */
     key_table table;
     lapse_tick timeouts[UNSHARED_TIMEOUT]; /* that keys share, the monitor's first; 0 is unused */
+    unsigned char polled_keys[]; /* copies, so that a removed key's entry can be used again */
 };
 
-/* Adds `key` as expected, with an idle timer. Returns 0 or an error. */
+/* Adds `key` as expected, and interned. Returns 0 or an error. */
 int lapse_monitor_add_entry(lapse_monitor *monitor, const void *key, size_t size, uint64_t hash,
                             key_entry **entry);
 
@@ -54,9 +52,6 @@ void lapse_monitor_remove_entry(lapse_monitor *monitor, key_entry *entry);
 
 /* How much of a step of the caller's time is silence. It counts the rest. */
 lapse_tick lapse_monitor_counted_part(lapse_monitor *monitor, lapse_tick gap);
-
-/* What a key's timer runs. */
-void lapse_monitor_on_timer(lapse_queue *queue, lapse_timer *timer);
 
 static ALWAYS_INLINE int find_or_add(lapse_monitor *monitor, const void *key, size_t size,
                                      uint64_t hash, key_entry **entry)
@@ -75,10 +70,9 @@ static inline bool any_key_awaited(const lapse_monitor *monitor)
     return monitor->counters.expected + monitor->counters.alive > 0;
 }
 
-/* An interned key has no deadline. */
 static inline bool is_awaited(const key_entry *entry)
 {
-    return entry->status != LAPSE_KEY_DOWN && lapse_pending(&entry->timer);
+    return entry->status != LAPSE_KEY_DOWN && !entry->interned;
 }
 
 /* When the present row of clear time began, or will begin at the soonest. */
@@ -87,10 +81,14 @@ static inline lapse_tick row_start(const lapse_monitor *monitor)
     return monitor->hearing == LAPSE_TIME_CLEAR ? monitor->clear_since : monitor->awake;
 }
 
-/* The delay of a timer for `delay` from the present, which the queue may not have reached. */
-static ALWAYS_INLINE lapse_tick queue_delay(const lapse_monitor *monitor, lapse_tick delay)
+/* A later time is only noted in the entry. A poll finds it there, once the old time has come. */
+static ALWAYS_INLINE int set_timer(lapse_monitor *monitor, key_entry *entry, lapse_tick due)
 {
-    return saturating_sum(monitor->awake - monitor->queue_now, delay);
+    lapse_tick was = entry->due;
+    entry->due = due;
+    return LIKELY(due >= was && due != LAPSE_NEVER)
+               ? 0
+               : lapse_timetable_set(monitor->table.timers, entry->id, due);
 }
 
 /* Takes the caller's time. It stops short of LAPSE_NEVER, which as a last beat means none. */
@@ -106,11 +104,11 @@ static ALWAYS_INLINE void observe_time(lapse_monitor *monitor, lapse_tick now)
     monitor->awake += gap;
 }
 
-/* For a key that needs no detail. Returns 0, since a wheel never fails to start a timer. */
+/* For a key that needs no detail. Returns 0. */
 static ALWAYS_INLINE int await_beat(lapse_monitor *monitor, key_entry *entry)
 {
     lapse_tick delay = saturating_sum(monitor->timeouts[entry->timeout_number], 1);
-    return lapse_postpone(monitor->queue, &entry->timer, queue_delay(monitor, delay));
+    return set_timer(monitor, entry, saturating_sum(monitor->awake, delay));
 }
 
 static inline size_t *keys_with_status(lapse_monitor *monitor, unsigned status)
@@ -135,8 +133,7 @@ static inline void set_key_down(lapse_monitor *monitor, key_entry *entry)
 {
     set_key_status(monitor, entry, LAPSE_KEY_DOWN);
     if (monitor->options.forget_after)
-        lapse_start(monitor->queue, &entry->timer,
-                    queue_delay(monitor, monitor->options.forget_after));
+        set_timer(monitor, entry, saturating_sum(monitor->awake, monitor->options.forget_after));
 }
 
 #endif

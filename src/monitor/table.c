@@ -11,7 +11,7 @@ bool lapse_table_init(key_table *table)
         return false;
     table->seed = siphash_seed(secret);
     table->has_avx512 = cpu_has_avx512();
-    if (lapse_index_init(&table->index))
+    if (lapse_index_init(&table->index) && (table->timers = lapse_timetable_new(0)))
         return true;
     errno = ENOMEM;
     return false;
@@ -34,6 +34,7 @@ void lapse_table_free(key_table *table)
     lapse_array_free(&table->details);
     lapse_id_set_free(&table->present);
     lapse_id_set_free(&table->down);
+    lapse_timetable_free(table->timers);
     lapse_index_free(&table->index);
 }
 
@@ -48,7 +49,8 @@ static bool reserve_id(key_table *table, lapse_key_id id)
     return lapse_array_reserve(&table->entries, id, sizeof(key_entry)) &&
            lapse_array_reserve(&table->data, id, sizeof(void *)) &&
            lapse_array_reserve(&table->details, id, sizeof(silence_detail)) &&
-           lapse_id_set_reserve(&table->present, id) && lapse_id_set_reserve(&table->down, id);
+           lapse_id_set_reserve(&table->present, id) && lapse_id_set_reserve(&table->down, id) &&
+           lapse_timetable_resize(table->timers, (size_t)id + 1) == 0;
 }
 
 key_entry *lapse_table_add(key_table *table, const unsigned char *key, size_t size, uint64_t hash,

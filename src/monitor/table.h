@@ -15,10 +15,12 @@
 #include "system.h"
 
 #include <lapse/monitor.h>
+#include <lapse/timetable.h>
 
 #include <string.h>
 
-enum { INLINE_KEY_SIZE = 16, KEY_REMOVED = LAPSE_KEY_DOWN + 1 };
+/* An inline key has room for a UUID in text. */
+enum { INLINE_KEY_SIZE = 40, KEY_REMOVED = LAPSE_KEY_DOWN + 1 };
 
 /*
  * SipHash-1-3, the variant for hash tables, whose output nobody sees. With 2-4, single beats at a
@@ -28,17 +30,20 @@ enum { HASH_ROUNDS = 1 };
 
 typedef struct key_entry {
     _Alignas(CACHE_LINE_SIZE) union {
-        lapse_timer timer;
+        struct {
+            lapse_tick last_beat;
+            lapse_tick due; /* when its timer fires; the timetable may have an earlier time */
+        };
         struct {
             struct key_entry *next;
             uint64_t stamp;
         } removed;
     };
-    lapse_tick last_beat;
     lapse_key_id id;
     uint16_t size;
     uint8_t timeout_number; /* which of the monitor's shared timeouts is the key's own */
     uint8_t status : 2;     /* a lapse_key_status, or KEY_REMOVED */
+    uint8_t interned : 1;   /* it has no deadline, not even LAPSE_NEVER */
     uint8_t detailed : 1;   /* see silence.h */
     uint8_t has_data : 1;   /* so that unused user pointers are never written or read */
     uint8_t named : 1;      /* by some transition */
@@ -63,6 +68,7 @@ typedef struct {
     siphash_state seed;
     bool has_avx512;
     key_index index;
+    lapse_timetable *timers; /* by id */
     stable_array entries, data, details;
     id_set present, down;
     uint32_t entry_count; /* removed ones too */
@@ -79,7 +85,7 @@ key_entry *lapse_table_spare(const key_table *table, uint64_t polled);
 
 /*
  * Adds a key that is not there, in the entry that lapse_table_spare gave or else a new one. Leaves
- * `timer`, `last_beat` and `status` to the caller. NULL: no memory.
+ * `due`, `last_beat` and `status` to the caller. NULL: no memory.
  */
 key_entry *lapse_table_add(key_table *table, const unsigned char *key, size_t size, uint64_t hash,
                            key_entry *spare);
@@ -129,7 +135,11 @@ static ALWAYS_INLINE bool entry_has_key(const key_entry *entry, const unsigned c
         return memcmp(entry->key.outside, key, size) == 0;
     if (size < 8)
         return little_endian_64(own) == little_endian_short(key, size);
-    return memcmp(own, key, 8) == 0 && memcmp(own + size - 8, key + size - 8, 8) == 0;
+    /* Comparisons of fixed sizes are inlined. They overlap, to cover any size in between. */
+    if (size <= 16)
+        return memcmp(own, key, 8) == 0 && memcmp(own + size - 8, key + size - 8, 8) == 0;
+    return memcmp(own, key, 16) == 0 && memcmp(own + size - 16, key + size - 16, 16) == 0 &&
+           (size <= 32 || memcmp(own + 16, key + 16, 8) == 0);
 }
 
 static inline WITH_AVX512 uint64_t table_hash_avx512(const key_table *table, const void *key,

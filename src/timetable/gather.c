@@ -106,7 +106,8 @@ static inline lapse_tick adapted(lapse_tick window, size_t work, size_t room)
 {
     if (4 * work > 3 * room)
         return window - window / 8;
-    return 2 * work >= room ? window : saturating_sum(window, window / (4 * work < room ? 2 : 8) + 1);
+    return 2 * work >= room ? window
+                            : saturating_sum(window, window / (4 * work < room ? 2 : 8) + 1);
 }
 
 /* Looks `reach` past the root. Returns how many nodes of leaves it read. */

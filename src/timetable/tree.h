@@ -43,7 +43,8 @@ enum {
     FEW_IDS = 128,
 };
 
-/* Fills the line, which is empty. It may give up once the root is after `now`, which it is not yet. */
+/* Fills the line, which is empty. It may give up once the root is after `now`, which it is not yet.
+ */
 typedef void gather_function(lapse_timetable *table, lapse_tick now);
 
 struct lapse_timetable {
@@ -53,7 +54,7 @@ struct lapse_timetable {
     lapse_tick root;
     lapse_tick window; /* how far past the root the next gather looks */
     gather_function *gather;
-    uint32_t *line; /* after the levels, in their block */
+    uint32_t *line;            /* after the levels, in their block */
     unsigned first, end, room; /* of the ids in `line` */
     uint16_t height;
     uint16_t padding; /* the bytes before the leaves in their block */

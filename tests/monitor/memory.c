@@ -31,7 +31,7 @@ static void a_new_monitor_fails_cleanly_at_every_allocation(void **state)
 static size_t beat_through_failures(lapse_monitor *monitor, uint64_t number, lapse_tick now,
                                     int expected)
 {
-    uint64_t key[3] = {number};
+    uint64_t key[6] = {number};
     size_t size = number % 2 ? sizeof key : sizeof key[0];
     const lapse_monitor_counters before = *lapse_monitor_count(monitor);
     for (size_t allowed = 0;; allowed++) {
@@ -79,7 +79,7 @@ static void keys_that_come_and_go_reuse_their_memory(void **state)
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 500, .forget_after = 500);
     size_t settled = 0;
     for (uint64_t now = 0; now < 500000; now++) {
-        uint64_t key[3] = {now};
+        uint64_t key[6] = {now};
         assert_int_equal(lapse_monitor_beat(monitor, key, sizeof key, now, 0), LAPSE_BEAT_NEW);
         drain(monitor, now);
         if (now == 5000)

@@ -11,7 +11,7 @@
 
 #include <string.h>
 
-enum { MOST_KEYS = 6000, LONGEST_KEY = 40, STEPS = 12000, MOST_BEATS = 100, BACKLOG = 1 << 16 };
+enum { MOST_KEYS = 6000, LONGEST_KEY = 50, STEPS = 12000, MOST_BEATS = 100, BACKLOG = 1 << 16 };
 
 typedef struct {
     unsigned char bytes[LONGEST_KEY];

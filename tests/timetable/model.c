@@ -116,8 +116,14 @@ static void check_all(const model *self)
 
 static void run_step(model *self)
 {
-    static const lapse_tick edges[] = {0, 1, INT64_MAX - 50, (lapse_tick)1 << 63, LAPSE_NEVER - 50,
-                                       LAPSE_NEVER - 1, LAPSE_NEVER, 1234567891};
+    static const lapse_tick edges[] = {0,
+                                       1,
+                                       INT64_MAX - 50,
+                                       (lapse_tick)1 << 63,
+                                       LAPSE_NEVER - 50,
+                                       LAPSE_NEVER - 1,
+                                       LAPSE_NEVER,
+                                       1234567891};
     unsigned kind = next_byte(self) % 16, value = next_byte(self);
     size_t many = self->size * value / 128;
     if (kind < 4) {
