@@ -16,7 +16,7 @@ define build
 	@cmake --build $(BUILD) -j $(JOBS) -- --no-print-directory
 endef
 
-.PHONY: all demo test dependencies bench bench-quick bench-programs install package amalgamation clean
+.PHONY: all demo test dependencies bench bench-quick bench-all bench-programs install package amalgamation clean
 
 all:
 	$(call build,$(TOOL_PACKAGES))
@@ -34,10 +34,11 @@ dependencies:
 bench-programs:
 	$(call build,$(BENCH_PACKAGES),-DLAPSE_BENCH=ON)
 
-bench bench-quick: bench-programs
+bench bench-quick bench-all: bench-programs
 	@mkdir -p build/bench
-	$(BUILD)/bin/bench_queue $(if $(findstring quick,$@),--quick) > build/bench/queue.csv
+	$(BUILD)/bin/bench_queue $(patsubst bench%,-%,$(filter-out bench,$@)) > build/bench/queue.csv
 	$(BUILD)/bin/bench_queue_budget $(if $(findstring quick,$@),--quick)
+	$(BUILD)/bin/bench_timetable_pauses $(if $(findstring all,$@),,--quick)
 	gnuplot -c bench/queue/plot.gp build/bench/queue.csv build/bench
 	@echo "The table and its plots are in build/bench."
 

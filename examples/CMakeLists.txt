@@ -1,6 +1,5 @@
-add_executable(heartbeat_server heartbeat_server.c)
-target_link_libraries(heartbeat_server PRIVATE lapse)
-
-add_executable(firmware firmware.c)
-target_link_libraries(firmware PRIVATE lapse)
+foreach(example heartbeat_server idle_server firmware)
+  add_executable(${example} ${example}.c)
+  target_link_libraries(${example} PRIVATE lapse)
+endforeach()
 add_test(NAME firmware_example COMMAND firmware)

@@ -7,16 +7,12 @@
  * Port 0 picks a free one. Each connection embeds a timer, each read postpones it, and the driver's
  * one descriptor sits in the same epoll set as the sockets.
  */
-#include <arpa/inet.h>
-#include <err.h>
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <lapse/driver.h>
+
+#include "tcp_server.h"
 
 #define MILLISECOND UINT64_C(1000000)
 
@@ -64,8 +60,7 @@ static void on_silence(lapse_queue *queue, lapse_timer *timer)
     /* If this process was held up, a heartbeat may be waiting. That is not the peer's fault. */
     if (receive(connection))
         return;
-    printf("dropped %s:%d\n", inet_ntoa(connection->peer.sin_addr),
-           ntohs(connection->peer.sin_port));
+    print_dropped(connection->peer);
     hang_up(connection);
 }
 
@@ -73,14 +68,6 @@ static void on_accept_again(lapse_queue *queue, lapse_timer *timer)
 {
     (void)queue, (void)timer;
     watch(EPOLL_CTL_MOD, listener, EPOLLIN, &listener);
-}
-
-/* Linux also passes on the network errors of a connection that failed while it waited. */
-static bool may_accept_next(int error)
-{
-    return error == EAGAIN || error == ECONNABORTED || error == ENETDOWN || error == EPROTO ||
-           error == ENOPROTOOPT || error == EHOSTDOWN || error == ENONET || error == EHOSTUNREACH ||
-           error == EOPNOTSUPP || error == ENETUNREACH;
 }
 
 static void admit(void)
@@ -107,37 +94,11 @@ static void admit(void)
         hang_up(connection);
 }
 
-static void listen_on(const char *host, uint16_t port)
-{
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(port)};
-    socklen_t length = sizeof address;
-    if (inet_pton(AF_INET, host, &address.sin_addr) != 1)
-        errx(2, "ADDRESS must be an IPv4 address, not '%s'", host);
-    listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (listener < 0 || setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
-        bind(listener, (struct sockaddr *)&address, length) || listen(listener, SOMAXCONN) ||
-        getsockname(listener, (struct sockaddr *)&address, &length))
-        err(1, "cannot listen on %s:%d", host, port);
-    printf("listening on %s:%d\n", host, ntohs(address.sin_port));
-}
-
-static uint64_t number(const char *name, const char *text, long least, long most)
-{
-    char *end;
-    long value = strtol(text, &end, 10);
-    if (end == text || *end || value < least || value > most)
-        errx(2, "%s must be a number from %ld to %ld, not '%s'", name, least, most, text);
-    return (uint64_t)value;
-}
-
 int main(int argc, char **argv)
 {
-    if (argc > 4)
-        errx(2, "usage: heartbeat_server [PORT [TIMEOUT_MS [ADDRESS]]]");
-    uint16_t port = (uint16_t)number("PORT", argc > 1 ? argv[1] : "7070", 0, UINT16_MAX);
-    timeout_ns = number("TIMEOUT_MS", argc > 2 ? argv[2] : "5000", 1, 1000000000) * MILLISECOND;
-    setvbuf(stdout, NULL, _IOLBF, 0);
-    listen_on(argc > 3 ? argv[3] : "127.0.0.1", port);
+    uint64_t timeout_ms;
+    listener = listen_as_told(argc, argv, &timeout_ms);
+    timeout_ns = timeout_ms * MILLISECOND;
 
     lapse_timer_init(&accept_again, on_accept_again);
     const lapse_driver_options options = {sizeof options, .resolution_ns = MILLISECOND};

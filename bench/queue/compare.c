@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Runs the subjects in turn on every shape, workload and size. Writes CSV to standard output, and
- * each cell's medians and ratio to standard error as it goes.
+ * Runs the subjects in turn. Writes CSV to standard output, and each cell's medians and ratios
+ * to standard error as it goes.
  *
- *     bench_queue [--quick | --check] [--shape NAME] [--workload NAME] [--timers COUNT]
+ *     bench_queue [--quick | --check | --all] [--shape NAME] [--workload NAME] [--timers COUNT]
  *                 [--subject NAME] [--seed NUMBER] [PROGRAM...]
  *
- * The options that pick may be repeated. Each PROGRAM is one more peer, built on workloads.h.
+ * It runs the timetable, the wheel and the peers on the standard shape, with up to a million
+ * timers; or with --all, every subject, shape and size. The options that pick override that, and
+ * may be repeated. Each PROGRAM is one more peer, built on workloads.h.
  */
 #include "measure.h"
 #include "support/process.h"
@@ -17,7 +19,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SUBJECTS_AT_MOST = 16, ROUNDS_AT_MOST = 5, TIMED_OUT = 124 };
+enum { SUBJECTS_AT_MOST = 24, ROUNDS_AT_MOST = 5, TIMED_OUT = 124 };
+
+enum { EFFORT_ALL = EFFORT_FULL + 1 };
 
 static const struct plan {
     size_t most_timers, most_timers_in_other_shapes, most_timers_in_a_list;
@@ -27,13 +31,14 @@ static const struct plan {
     const char *give_up; /* seconds for one run */
 } plans[] = {
     [EFFORT_CHECK] = {1000, 100, 1000, "2000", 1, 0, "0.5"},
-    [EFFORT_QUICK] = {1000000, 0, 1000, "100000", 3, 0.05, "1"},
-    [EFFORT_FULL] = {10000000, 10000000, 10000, "500000", ROUNDS_AT_MOST, 1.5, "150"},
+    [EFFORT_QUICK] = {1000000, 0, 0, "100000", 3, 0.05, "1"},
+    [EFFORT_FULL] = {1000000, 0, 0, "500000", ROUNDS_AT_MOST, 1.5, "30"},
+    [EFFORT_ALL] = {10000000, 10000000, 10000, "500000", ROUNDS_AT_MOST, 1.5, "150"},
 };
 
 struct subject {
     const char *name, *program;
-    enum { OURS, OUR_LIST, PEER } role;
+    enum { HEADLINE, OURS, OUR_LIST, PEER } role;
 };
 
 struct result {
@@ -53,9 +58,19 @@ struct cell {
         name, BIN_DIR "/bench_subject_" name, role                                                 \
     }
 static struct subject subjects[SUBJECTS_AT_MOST] = {
-    SUBJECT("wheel", OURS),           SUBJECT("wheel-shared", OURS), SUBJECT("heap", OURS),
-    SUBJECT("sorted-list", OUR_LIST), SUBJECT("list", OUR_LIST),     SUBJECT("libuv", PEER),
-    SUBJECT("libev", PEER),           SUBJECT("libevent", PEER),
+    SUBJECT("timetable", HEADLINE),
+    SUBJECT("wheel", HEADLINE),
+    SUBJECT("timetable-shared", OURS),
+    SUBJECT("timetable-single", OURS),
+    SUBJECT("timetable-avx2", OURS),
+    SUBJECT("timetable-plain", OURS),
+    SUBJECT("wheel-shared", OURS),
+    SUBJECT("heap", OURS),
+    SUBJECT("sorted-list", OUR_LIST),
+    SUBJECT("list", OUR_LIST),
+    SUBJECT("libuv", PEER),
+    SUBJECT("libev", PEER),
+    SUBJECT("libevent", PEER),
 };
 static const struct plan *plan;
 static unsigned long seed = 1;
@@ -78,7 +93,7 @@ static bool is_picked(const char *list, const char *word)
     return !*list || has_word(list, word);
 }
 
-/* This shape sets our four structures side by side, at more sizes and with no peer. */
+/* This shape sets our structures side by side, at more sizes and with no peer. */
 static bool compares_structures(const struct shape *shape)
 {
     return strcmp(shape->name, "operations") == 0;
@@ -88,8 +103,11 @@ static bool takes_part(const struct subject *subject, const struct cell *cell)
 {
     if (subject->role == PEER && compares_structures(cell->shape))
         return false;
+    if (!*picked_subjects && plan->most_timers_in_other_shapes == 0)
+        return subject->role == HEADLINE || subject->role == PEER;
     bool starts_in_order = cell->shape->spread == ONE_DELAY || cell->shape->spread == ONE_TICK;
-    if (subject->role == OUR_LIST && cell->timers > plan->most_timers_in_a_list &&
+    if (subject->role == OUR_LIST && !*picked_subjects &&
+        cell->timers > plan->most_timers_in_a_list &&
         !(starts_in_order && strcmp(subject->name, "sorted-list") == 0))
         return false;
     return is_picked(picked_subjects, subject->name);
@@ -116,7 +134,7 @@ static void run_once(const struct subject *subject, const struct cell *cell, str
 
 static void report(const struct cell *cell, struct result *results)
 {
-    double wheel = 0, best_peer = 0;
+    double medians[SUBJECTS_AT_MOST] = {0}, best_peer = 0;
     fprintf(stderr, "%-13s %-9s %8zu ", cell->shape->name, cell->workload, cell->timers);
     for (size_t i = 0; subjects[i].name; i++) {
         struct result *result = &results[i];
@@ -130,14 +148,15 @@ static void report(const struct cell *cell, struct result *results)
                subjects[i].name, median, result->times[0], result->times[result->runs - 1],
                result->runs);
         fprintf(stderr, " %s %.*f", subjects[i].name, median < 100, median);
-        if (i == 0)
-            wheel = median;
+        medians[i] = median;
         if (subjects[i].role == PEER && (best_peer == 0 || median < best_peer))
             best_peer = median;
     }
     /* An idle tick is there to show what an event loop pays for its poll, not to be compared. */
-    if (wheel > 0 && best_peer > 0 && strcmp(cell->workload, "idle") != 0)
-        fprintf(stderr, "  = %.2fx", best_peer / wheel);
+    for (size_t i = 0; subjects[i].role == HEADLINE; i++) {
+        if (medians[i] > 0 && best_peer > 0 && strcmp(cell->workload, "idle") != 0)
+            fprintf(stderr, "  %s = %.2fx", subjects[i].name, best_peer / medians[i]);
+    }
     fputc('\n', stderr);
     fflush(stdout);
 }
@@ -147,8 +166,9 @@ static void run_cell(const struct cell *cell)
     struct result results[SUBJECTS_AT_MOST] = {0};
     for (size_t round = 0; round < plan->rounds; round++) {
         for (size_t i = 0; subjects[i].name; i++) {
-            /* The wheel is in every ratio, so it always runs a few times. */
-            bool has_time = results[i].seconds <= plan->seconds || (i == 0 && round < 3);
+            /* These are in every ratio, so they always run a few times. */
+            bool has_time =
+                results[i].seconds <= plan->seconds || (subjects[i].role == HEADLINE && round < 3);
             if (takes_part(&subjects[i], cell) && results[i].runs == round && has_time)
                 run_once(&subjects[i], cell, &results[i]);
         }
@@ -160,7 +180,7 @@ static void run_shape(const struct shape *shape)
 {
     const char *sizes = compares_structures(shape)
                             ? "1 2 3 5 10 20 50 100 300 1000 10000 100000 1000000"
-                            : "10 100 1000 100000 1000000 10000000";
+                            : "10 100 1000 10000 100000 1000000 10000000";
     size_t most = shape == &shapes[0] || *picked_shapes ? plan->most_timers
                   : compares_structures(shape)          ? plan->most_timers_in_a_list * 100
                                                         : plan->most_timers_in_other_shapes;
@@ -179,16 +199,17 @@ static void run_shape(const struct shape *shape)
 static void read_options(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"shape", 1, NULL, 0},   {"workload", 1, NULL, 1},
-        {"timers", 1, NULL, 2},  {"subject", 1, NULL, 3},
-        {"seed", 1, NULL, 's'},  {"quick", 0, NULL, 'e'},
-        {"check", 0, NULL, 'e'}, {0},
+        {"shape", 1, NULL, 0},   {"workload", 1, NULL, 1}, {"timers", 1, NULL, 2},
+        {"subject", 1, NULL, 3}, {"seed", 1, NULL, 's'},   {"quick", 0, NULL, 'e'},
+        {"check", 0, NULL, 'e'}, {"all", 0, NULL, 'a'},    {0},
     };
     char *const lists[] = {picked_shapes, picked_workloads, picked_timers, picked_subjects};
     plan = &plans[measure_effort(argc, argv)];
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == 's') {
             seed = strtoul(optarg, NULL, 10);
+        } else if (option == 'a') {
+            plan = &plans[EFFORT_ALL];
         } else if (option <= 3) {
             size_t used = strlen(lists[option]);
             snprintf(lists[option] + used, sizeof picked_shapes - used, " %s", optarg);
@@ -211,8 +232,8 @@ int main(int argc, char **argv)
 {
     read_options(argc, argv);
     puts("shape,workload,timers,subject,median_ns,least_ns,most_ns,runs");
-    fputs("Median nanoseconds per operation; = is the fastest peer over the wheel.\n"
-          "- is a run that took too long, or whose times were beyond the subject's clock.\n",
+    fputs("Median nanoseconds per operation; = is the fastest peer over that subject.\n"
+          "- is a run that took too long, or that the subject cannot do.\n",
           stderr);
     for (size_t i = 0; i < shape_count; i++) {
         if (is_picked(picked_shapes, shapes[i].name))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The example server, with real clients on loopback. */
+/* The example server that SERVER names, with real clients on loopback. */
 #include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -9,7 +9,7 @@
 #include "support/test.h"
 #include "timing.h"
 
-static const char program[] = BIN_DIR "/heartbeat_server";
+static const char program[] = BIN_DIR "/" SERVER;
 
 enum { PATIENCE_MS = 60000, CLIENTS = 30 };
 
@@ -138,7 +138,7 @@ static void a_server_out_of_descriptors_rests_and_then_accepts_again(void **stat
 
 static void one_connections_network_error_does_not_rest_the_listener(void **state)
 {
-    *state = BIN_DIR "/unlucky_server";
+    *state = BIN_DIR "/unlucky_" SERVER;
     assert_int_equal(start_server(state), 0);
     client only = join(true);
     run(&only, 1, 0);
