@@ -218,6 +218,7 @@ static void take_whole_answer(lapse_store *store, unsigned index, redisReply *co
     part->written = answer[ANSWER_WRITTEN]->integer;
     part->left = part->is_last && !part->must_resend;
     part->unanswered = false;
+    part->first_answer = part->answers ? part->first_answer : store->now;
     part->answers += part->answers < 2;
 
     const redisReply *unsorted = answer[ANSWER_UNSORTED];

@@ -16,13 +16,13 @@
 #include "router.h"
 #include "settings.h"
 
-/* What a request can say of a key, with a number. In the order of `changes` in script/keys.lua. */
+/* What a request can say of a key, with a number. In the order of apply_changes in script/keys.lua. */
 typedef enum {
     CHANGE_RETIRE,  /* at this time */
     CHANGE_CLASS,   /* it is of this class */
     CHANGE_EXPECT,  /* with this grace */
     CHANGE_DOWN,    /* a score; it went down after that beat */
-    CHANGE_UP,      /* a score; and it was not down after that beat */
+    CHANGE_UP,      /* a score; and the key is up after that beat, however old it is */
     CHANGE_NEW,     /* a score; as CHANGE_RENEWAL, but kept apart as the slower kind */
     CHANGE_RENEWAL, /* a score */
     CHANGE_KINDS

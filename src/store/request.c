@@ -115,7 +115,7 @@ static size_t add_orders(command *out, const lapse_store *store, const shard *pa
 }
 
 /* What to say of a key, as it is now. Sets `number`. */
-static change_kind describe(known_keys *keys, known_key *key, bool resending, micros offset,
+static change_kind describe(known_keys *keys, known_key *key, bool resending, const shard *part,
                             long long *number)
 {
     *number = key->told;
@@ -127,15 +127,16 @@ static change_kind describe(known_keys *keys, known_key *key, bool resending, mi
         *number += key->told ? in_milliseconds(key->told) : 0;
         return CHANGE_DOWN;
     }
-    *number += in_milliseconds(later(key->last + offset, key->history == SEEN_UP ? key->told : 0));
+    *number += in_milliseconds(later(key->last + part->offset, key->history == SEEN_UP ? key->told : 0));
     bool is_new = key->sent == NO_BEAT_YET || key->history == SEEN_DOWN;
     /* Keys that arrive together get their first renewals spread, or those would come in waves. */
     micros early = is_new || resending ? renewal_age(timeout) / 64 * (key->id % 64) : 0;
     key->sent = key->last == NO_BEAT_YET ? NO_BEAT_YET : key->last - early;
-    return resending ? CHANGE_UP : is_new ? CHANGE_NEW : CHANGE_RENEWAL;
+    /* While a new watcher waited for the store, an `up` may have been lost with all who knew it. */
+    return resending || key->last < part->first_answer ? CHANGE_UP : is_new ? CHANGE_NEW : CHANGE_RENEWAL;
 }
 
-static void add_batch(command *out, known_keys *keys, unsigned index, micros offset)
+static void add_batch(command *out, known_keys *keys, unsigned index, const shard *part)
 {
     const outbox *box = keys->outboxes[index];
     for (size_t i = 0; i < box->count; i++) {
@@ -143,7 +144,7 @@ static void add_batch(command *out, known_keys *keys, unsigned index, micros off
         if (!key->used || key->shard != index) /* it was retired meanwhile */
             continue;
         long long number;
-        change_kind kind = describe(keys, key, box->resending, offset, &number);
+        change_kind kind = describe(keys, key, box->resending, part, &number);
         lapse_key_info info;
         lapse_monitor_get(keys->ids, key->id, &info);
         add_change(out, kind, number, info.key, info.size);
@@ -229,7 +230,7 @@ void lapse_request_send(lapse_store *store, unsigned index, server_link *link)
     char names[PARTS][sizeof "lapse::{65535}:unsorted" + MAX_NAME], cursor[NUMBER_SIZE];
     add_string(out, "EVALSHA");
     add_string(out, link->script);
-    add_string(out, "6"); /* PARTS */
+    add_bytes(out, &(char){'0' + PARTS}, 1);
     for (size_t i = 0; i < PARTS; i++) {
         snprintf(names[i], sizeof names[i], "lapse:%s:{%u}:%s", store->name, tags[index], parts[i]);
         add_string(out, names[i]);
@@ -253,7 +254,7 @@ void lapse_request_send(lapse_store *store, unsigned index, server_link *link)
 
     if (part->has_changes) {
         part->orders_sent = add_orders(out, store, part, &store->keys.outboxes[index]->orders);
-        add_batch(out, &store->keys, index, part->offset);
+        add_batch(out, &store->keys, index, part);
     }
     uint64_t figures[FIGURES];
     add_figures(out, store, index, complete, figures);

@@ -25,6 +25,7 @@ typedef struct {
 
     /* From the latest answer. */
     unsigned answers; /* it stops counting at 2, when `offset` is good enough for beats */
+    micros first_answer; /* by the watcher's clock */
     micros offset;    /* the shard's clock less the watcher's */
     micros wall;      /* the server's own clock */
     micros clock, joined, written;

@@ -329,6 +329,7 @@ static void a_lost_up_is_taken_back_by_a_watcher_that_never_saw_it(void **state)
     beat(fresh, "a"); /* stale by the time that it arrives */
     run_for(3 * TIMEOUT);
     redis_server_restart(&server, NULL);
+    expect_next(fresh, LAPSE_STORE_UP, "a");
     expect_next(fresh, LAPSE_STORE_DOWN, "a");
     expect_no_other_verdict(fresh);
 }
@@ -368,6 +369,24 @@ static void steps_of_the_clock_add_nothing_to_a_silence(void **state)
         redis_server_shift_clocks(3600 * hours);
     }
     assert_true(expect_next(watcher, LAPSE_STORE_DOWN, "a").polled > died + 2 * slow.timeout);
+    redis_server_shift_clocks(0);
+}
+
+static void a_step_of_the_clock_does_not_cut_short_the_doubt_that_a_watcher_left(void **state)
+{
+    (void)state;
+    redis_server_kill(&server);
+    redis_server_shift_clocks(0);
+    redis_server_restart(&server, NULL);
+    const lapse_store_options slow = {.timeout = 1000 * MS};
+    member *stays = join_with(slow), *leaves = join_with(slow);
+    uint64_t died = wall_time();
+    beat(stays, "a");
+    run_for(100 * MS);
+    lapse_store_leave(leaves->store);
+    await_notice(leaves, LAPSE_STORE_LEFT);
+    redis_server_shift_clocks(3600);
+    assert_true(expect_next(stays, LAPSE_STORE_DOWN, "a").polled > died + 2 * slow.timeout);
     redis_server_shift_clocks(0);
 }
 
@@ -454,6 +473,7 @@ int main(void)
         FLEET_TEST(a_graceful_restart_that_costs_a_beat_accuses_nobody),
         FLEET_TEST(a_key_that_came_up_and_died_since_a_snapshot_ends_down),
         FLEET_TEST(steps_of_the_clock_add_nothing_to_a_silence),
+        FLEET_TEST(a_step_of_the_clock_does_not_cut_short_the_doubt_that_a_watcher_left),
         FLEET_TEST(a_lost_up_is_taken_back_by_a_watcher_that_never_saw_it),
         FLEET_TEST(a_loss_that_is_noticed_late_does_not_start_silences_again_then),
         FLEET_TEST(a_clock_that_runs_an_hour_fast_for_a_while_changes_no_verdict),

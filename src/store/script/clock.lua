@@ -28,7 +28,8 @@ local function add_gap(length, cause)
 end
 
 -- Watchers are about to send all their keys, and a key's first beat to arrive may be of any age.
--- What calls for that happened after `time`, and so by the end of the next gap, or else by now.
+-- The data was lost after `time`. Every gap since then was recorded after the loss, so silences
+-- start from the end of the first; or from now, if there is none.
 local function restart_silences(time, cause)
     local gaps = state.gaps
     while gaps[1] and gaps[1].finish <= time do
@@ -47,6 +48,8 @@ local function step_clock()
         length = length <= state.cap and 0 or length - (waited > state.cap and state.cap or 0)
         add_gap(length, 'nobody could judge, or a clock was set')
         state.deaf = state.deaf + (state.idle and 0 or length)
+        -- Deaf time uses up neither the doubt that a watcher left, nor the patience with one.
+        state.gone_at, state.missed_at = state.gone_at + length, state.missed_at + length
         for _, watcher in pairs(state.watchers) do
             watcher.expires = watcher.expires + length
         end

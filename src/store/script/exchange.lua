@@ -102,8 +102,8 @@ end
 
 -- A watcher that has yet to read of a retirement might put the key back.
 local applied = state.retired <= read_time
-if applied then
-    apply_changes()
+if applied and change_count > 0 then
+    apply_changes(unpack(ARGV, 9))
 elseif backlog == 0 and change_count > 0 then
     backlog = me.backlog > 0 and me.backlog or previous
 end

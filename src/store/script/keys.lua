@@ -128,15 +128,12 @@ local function restore_down(score, key)
 end
 
 -- A beat has put a key with a record in DUE. One that is itself a timeout old does not bring the
--- key up, unless the watcher `saw_it_up`. The verdict is then repeated, in case an `up` was lost.
-local function revive(key, record, score, saw_it_up)
+-- key up, unless the watcher is `sure` that it should.
+local function revive(key, record, score, sure)
     local class, beat = split(score)
     local status, known, last = parse_record(record)
     local timeout = timeout_of(class)
-    if status == 'down' and (beat <= known or beat + timeout < now and not saw_it_up) then
-        if beat > known then
-            announce('down', key, last + timeout, last, known)
-        end
+    if status == 'down' and (beat <= known or beat + timeout < now and not sure) then
         return redis.call('ZREM', DUE, key)
     elseif status == 'down' then
         local went_down = last > 0 and timeout < NEVER and last + timeout or 0
@@ -146,7 +143,7 @@ local function revive(key, record, score, saw_it_up)
 end
 
 -- Usually one command takes them all.
-local function take_beats(list, saw_it_up)
+local function take_beats(list, sure)
     if list == '' or redis.call('ZADD', DUE, 'GT', cmsgpack.unpack(list)) == 0 then
         return
     end
@@ -157,22 +154,27 @@ local function take_beats(list, saw_it_up)
     for i, record in ipairs(redis.call('HMGET', RECORDS, unpack(keys))) do
         local score = tonumber(beats[2 * i - 1])
         if record then
-            revive(keys[i], record, score, saw_it_up)
+            revive(keys[i], record, score, sure)
         elseif state.sorting then
             classify((split(score)), keys[i])
         end
     end
 end
 
--- A request has a list of numbers and keys for each kind of change in outbox.h.
-local function apply_changes()
-    for kind, apply in ipairs({retire, classify, expect, restore_down}) do
-        local list = changes[kind] ~= '' and {cmsgpack.unpack(changes[kind])} or ''
-        for i = 1, #list, 2 do
-            apply(tonumber(list[i]), list[i + 1])
-        end
+local function apply_each(apply, list)
+    local items = list ~= '' and {cmsgpack.unpack(list)} or {}
+    for i = 1, #items, 2 do
+        apply(tonumber(items[i]), items[i + 1])
     end
-    take_beats(changes[5], true)
-    take_beats(changes[6])
-    take_beats(changes[7])
+end
+
+-- A request has a list of numbers and keys for each kind of change in outbox.h.
+local function apply_changes(retired, classes, expected, downs, ups, new_beats, renewals)
+    apply_each(retire, retired)
+    apply_each(classify, classes)
+    apply_each(expect, expected)
+    apply_each(restore_down, downs)
+    take_beats(ups, true)
+    take_beats(new_beats)
+    take_beats(renewals)
 end

@@ -12,7 +12,6 @@ local id, label, name, intent, settings, question, subject = unpack(ARGV, 1, 7)
 local age, waited, previous, earliest, rank, imposes, joined, written, through, backlog, peers,
       gone_at, doubt, change_count, has_room, read_time, read_serial, printed_time, printed_serial =
       struct.unpack('>ddddddddddddddddddd', ARGV[8])
-local changes = {unpack(ARGV, 9)}
 
 local state, now, wall
 local dirty = change_count > 0 -- a run that changes nothing writes nothing
