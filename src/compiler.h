@@ -20,18 +20,14 @@ static ALWAYS_INLINE void prefetch(const void *address)
     __builtin_prefetch(address);
 }
 
-/* `condition ? yes : no` without a branch, for a condition that no predictor can guess. */
+/*
+ * `condition ? yes : no` without a branch, for a condition that no predictor can guess. If the
+ * condition is false, `yes` may be uninitialised.
+ */
 static ALWAYS_INLINE void *choose(int condition, void *yes, void *no)
 {
-    __asm__("" : "+r"(yes), "+r"(no));
-    return __builtin_expect_with_probability(condition, 1, 0.5) ? yes : no;
-}
-
-/* Stores two neighbouring words with one instruction. */
-static ALWAYS_INLINE void store_pair(void *address, uint64_t first, uint64_t second)
-{
-    typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
-    *(pair *)address = (pair){first, second};
+    uintptr_t difference = ((uintptr_t)yes ^ (uintptr_t)no) & (0 - (uintptr_t)condition);
+    return (void *)((uintptr_t)no ^ difference); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 /* The processor's count of cycles, read without waiting for earlier loads. 0 if it has none. */

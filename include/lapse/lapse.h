@@ -15,8 +15,9 @@
  *    for the next, so a zero delay cannot spin an advance or a loop of them.
  *  - The library does not touch a timer once it has stopped or its callback has begun.
  *
- * The caller keeps one: a pending timer is passed only to its own queue, and is not moved, freed or
- * initialised again.
+ * In return, the caller passes a pending timer only to its own queue, does not free it or
+ * initialise it again, and moves it only with lapse_move. A library built with LAPSE_CHECKED looks
+ * for such misuse, and aborts with a message.
  */
 #ifndef LAPSE_LAPSE_H
 #define LAPSE_LAPSE_H
@@ -26,6 +27,13 @@
 #include <stdint.h>
 
 #define LAPSE_VERSION "0.1.0"
+#define LAPSE_VERSION_MAJOR 0
+#define LAPSE_VERSION_MINOR 1
+#define LAPSE_VERSION_PATCH 0
+
+/* For comparisons in #if: 0.2.0 is 200, and 1.0.0 is 10000. */
+#define LAPSE_VERSION_NUMBER                                                                       \
+    (LAPSE_VERSION_MAJOR * 10000 + LAPSE_VERSION_MINOR * 100 + LAPSE_VERSION_PATCH)
 
 #if defined(__GNUC__) && !defined(_WIN32)
 #define LAPSE_API __attribute__((visibility("default")))
@@ -70,7 +78,8 @@ typedef struct lapse_timer lapse_timer;
 /*
  * Runs when a timer fires. lapse_now is already the new time; the timer is no longer pending, and
  * lapse_deadline still gives its deadline. It may start, stop or free any timer, its own too. It
- * must not free the queue, and advancing the queue from here does nothing.
+ * must not free the queue, and advancing the queue from here does nothing. It may throw a C++
+ * exception; to leave it by longjmp, see lapse_take and lapse_recover.
  */
 typedef void lapse_callback(lapse_queue *queue, lapse_timer *timer);
 
@@ -130,6 +139,10 @@ LAPSE_API size_t lapse_queue_size(lapse_kind kind, size_t timers);
  */
 LAPSE_API lapse_queue *lapse_queue_init(void *memory, size_t size, lapse_kind kind, lapse_tick now);
 
+/* A pointer of the caller's own, for callbacks to find. It starts as NULL. */
+LAPSE_API void lapse_queue_set_data(lapse_queue *queue, void *data);
+LAPSE_API void *lapse_queue_data(const lapse_queue *queue);
+
 /* The time of the latest advance. */
 LAPSE_API lapse_tick lapse_now(const lapse_queue *queue);
 
@@ -138,7 +151,7 @@ LAPSE_API size_t lapse_count(const lapse_queue *queue);
 
 /* ---- Timers ---- */
 
-/* Makes `timer` idle, with `callback` to run when it fires. */
+/* Makes `timer` idle, with `callback` to run when it fires. NULL is one that does nothing. */
 LAPSE_API void lapse_timer_init(lapse_timer *timer, lapse_callback *callback);
 
 /*
@@ -151,10 +164,13 @@ LAPSE_API int lapse_start(lapse_queue *queue, lapse_timer *timer, lapse_tick del
 LAPSE_API int lapse_start_at(lapse_queue *queue, lapse_timer *timer, lapse_tick deadline);
 
 /*
- * lapse_start for heartbeats. The timer gives up its place among equal deadlines; in return, on the
- * wheel and the heap, moving a deadline later is a single store.
+ * lapse_start for heartbeats. It is cheaper, but the order among equal deadlines is lost: except on
+ * the sorted list, moving a deadline later is a single store.
  */
 LAPSE_API int lapse_postpone(lapse_queue *queue, lapse_timer *timer, lapse_tick delay);
+
+/* lapse_postpone with an absolute deadline. */
+LAPSE_API int lapse_postpone_at(lapse_queue *queue, lapse_timer *timer, lapse_tick deadline);
 
 /*
  * lapse_start with a deadline from `delay` to `delay + slack` ticks away. It picks the tick with
@@ -172,6 +188,20 @@ LAPSE_API bool lapse_stop(lapse_queue *queue, lapse_timer *timer);
  * handed back. O(n).
  */
 LAPSE_API size_t lapse_clear(lapse_queue *queue, lapse_callback *release);
+
+/*
+ * Moves a timer to a new address. `to`, which need not be initialised and must not be pending,
+ * takes the callback and the deadline of `from`, and its place among equal deadlines. `from` is
+ * then idle, and may be freed. Copy the rest of your object first, a lapse_periodic's other members
+ * too. If `from` is idle, `queue` is not used. O(1).
+ */
+LAPSE_API void lapse_move(lapse_queue *queue, lapse_timer *to, lapse_timer *from);
+
+/* Is shown a pending timer, and returns whether to go on. It must not change the queue. */
+typedef bool lapse_visitor(lapse_timer *timer, void *context);
+
+/* Shows each pending timer to `visit`, in no set order. False if that ended it early. O(n). */
+LAPSE_API bool lapse_visit(lapse_queue *queue, lapse_visitor *visit, void *context);
 
 /* Whether `timer` has been started, and has neither fired nor stopped since. */
 LAPSE_API bool lapse_pending(const lapse_timer *timer);
@@ -195,6 +225,25 @@ LAPSE_API size_t lapse_advance(lapse_queue *queue, lapse_tick now);
  * ends.
  */
 LAPSE_API bool lapse_advance_some(lapse_queue *queue, lapse_tick now, size_t budget);
+
+/*
+ * An advance for callers that pull. Moves time to `now`, and returns the next timer that is due,
+ * idle and with its callback not run. NULL: it has caught up, and the pass is over. Any call is
+ * legal between two takes, and a loop of them may be left at any point, even by longjmp. From a
+ * callback of an advance or a clear, it does nothing and returns NULL.
+ */
+LAPSE_API lapse_timer *lapse_take(lapse_queue *queue, lapse_tick now);
+
+/* Runs the callback of a timer that was taken. A periodic timer needs that, to go on. */
+LAPSE_API void lapse_fire(lapse_queue *queue, lapse_timer *timer);
+
+/*
+ * Call this once a callback has left an advance or a clear by longjmp, or by an exception that
+ * passed through C code of yours. Until then the queue takes every advance for a nested one. Timers
+ * that had yet to fire, or to be handed back, are still pending. Where C++ code calls the advance
+ * or the clear, this header does it for you.
+ */
+LAPSE_API void lapse_recover(lapse_queue *queue);
 
 /*
  * When to advance next: lapse_now while anything is due; LAPSE_NEVER when nothing can fire; else a
@@ -236,5 +285,7 @@ LAPSE_API int lapse_periodic_start(lapse_queue *queue, lapse_periodic *periodic,
 #ifdef __cplusplus
 }
 #endif
+
+#include "detail/inline.h"
 
 #endif

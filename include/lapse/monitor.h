@@ -160,7 +160,8 @@ typedef struct lapse_transition {
 /*
  * Moves time to `now`, stores up to `capacity` transitions (at least 1) and sets `count`. Its work
  * is bounded by `capacity`, so it may store few or none and yet have more to do. Returns whether it
- * caught up; if not, call it again. Any call is legal in between. It cannot fail.
+ * caught up; if not, call it again. Any call is legal in between. It cannot fail. After most keys
+ * were removed, one poll also passes over 8 bytes for each.
  *
  * Transitions that beats caused come first, in the order of those beats; then the keys that are
  * still silent, in clear time by deadline.

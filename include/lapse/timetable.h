@@ -32,8 +32,8 @@ typedef struct lapse_due {
 /* ---- Timetables ---- */
 
 /*
- * A timetable for the ids from 0 to `size` - 1, all idle. `size` may be 0. It takes at most 8.6
- * bytes an id, plus 1 KiB. NULL: no memory, or `size` is over LAPSE_MAX_IDS. O(size).
+ * A timetable for the ids from 0 to `size` - 1, all idle. `size` may be 0. As made, it takes at
+ * most 8.6 bytes an id, plus 1 KiB. NULL: no memory, or `size` is over LAPSE_MAX_IDS. O(size).
  */
 LAPSE_API lapse_timetable *lapse_timetable_new(size_t size);
 
@@ -48,15 +48,17 @@ LAPSE_API size_t lapse_timetable_size(size_t size);
 
 /*
  * A timetable of `size` ids inside the caller's `memory`, which need not be zeroed and must not
- * move. It never allocates, and need not be freed. NULL: `bytes` is too small.
+ * move. It never allocates, and lapse_timetable_free does nothing to it. NULL: `bytes` is too
+ * small.
  */
 LAPSE_API lapse_timetable *lapse_timetable_init(void *memory, size_t bytes, size_t size);
 
 /*
  * Changes the number of ids. Those below `size` keep their deadlines, the rest are dropped, and new
- * ones are idle. Returns 0, or LAPSE_ENOMEM, and then nothing has changed. Shrinking cannot fail. A
- * timetable in the caller's memory cannot grow past its first size. O(1) amortised for each id that
- * is added or dropped.
+ * ones are idle. Returns 0; or LAPSE_ENOMEM, also past LAPSE_MAX_IDS, and then nothing has changed.
+ * Shrinking cannot fail. A timetable in the caller's memory cannot grow past its first size. O(1)
+ * amortised for each id that is added or dropped. Like a vector, it doubles its room when full, and
+ * gives memory back when under a quarter full; such a call may copy every deadline.
  */
 LAPSE_API int lapse_timetable_resize(lapse_timetable *table, size_t size);
 
@@ -84,13 +86,14 @@ LAPSE_API lapse_tick lapse_timetable_get(const lapse_timetable *table, size_t id
  * Ids that are not handed out are untouched. So if handling one id may stop or move another, take
  * one at a time. Otherwise take about 64, and prefetch their objects before you handle them.
  *
- * O(log size) amortised for each id. This call and the next also pay for the deadlines that were
- * stopped or moved later, when they reach them: at worst, one pass over the array of deadlines.
+ * O(log size) amortised for each id. This call and lapse_timetable_next also pay for the deadlines
+ * that were stopped or moved later, when they reach them: at worst, one pass over the array of
+ * deadlines.
  */
 LAPSE_API size_t lapse_timetable_take(lapse_timetable *table, lapse_tick now, lapse_due *due,
                                       size_t most);
 
-/* Exactly the earliest deadline, or LAPSE_NEVER if every id is idle. */
+/* Exactly the earliest deadline, or LAPSE_NEVER if every id is idle. It costs as a take of one. */
 LAPSE_API lapse_tick lapse_timetable_next(lapse_timetable *table);
 
 #ifdef __cplusplus

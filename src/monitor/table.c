@@ -6,7 +6,7 @@
 
 bool lapse_table_init(key_table *table)
 {
-    unsigned char secret[SIPHASH_SECRET_SIZE];
+    unsigned char secret[SIPHASH_SECRET_SIZE] = {0}; /* MemorySanitizer does not see it filled */
     if (!lapse_system_random(secret, sizeof secret))
         return false;
     table->seed = siphash_seed(secret);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Moving time: passes, budgets, firing, and when to come back. */
-#include "wheel_start.h"
+#include "front.h"
 
 enum {
     /* Timers collected before they fire: few enough to stay in the first-level cache. */
@@ -15,7 +15,7 @@ static inline bool collect_due(lapse_queue *queue, size_t *budget)
     /* What the back end holds for a deadline was started before what is `present` for it. */
     bool has_present = !list_empty(&queue->present);
     lapse_tick deadline = UNLIKELY(has_present) ? timer_of(queue->present.next)->deadline
-                                                : earlier(queue->now, LAPSE_NEVER - 1);
+                                                : earlier(queue->head.now, LAPSE_NEVER - 1);
     if (!queue->back_end->collect(queue, deadline, budget))
         return false;
     queue->cursor = deadline;
@@ -26,7 +26,7 @@ static inline bool collect_due(lapse_queue *queue, size_t *budget)
         list_move_all(&queue->due, &queue->present);
     else
         list_move_due(&queue->due, &queue->present, deadline, budget);
-    return list_empty(&queue->present) && deadline == queue->now;
+    return list_empty(&queue->present) && deadline == queue->head.now;
 }
 
 /* Fires up to `budget` timers, counting them in `*fired`. Returns whether it caught up. */
@@ -44,11 +44,28 @@ static inline bool fire_due(lapse_queue *queue, size_t budget, size_t *moves, si
         for (; !list_empty(&queue->due); ++*fired) {
             if (*fired == budget)
                 return false;
-            lapse_timer *timer = queue_release_first(queue, &queue->due);
+            lapse_timer *timer = release_next(queue, &queue->due);
             timer->callback(queue, timer);
         }
     }
     return true;
+}
+
+static inline void join_pass(lapse_queue *queue, lapse_tick now)
+{
+    if (now > queue->head.now || !queue->in_pass) {
+        queue->head.now = later(now, queue->head.now);
+        queue->in_pass = true;
+        list_move_all(&queue->present, &queue->waiting);
+    }
+    queue_stir(queue);
+}
+
+static inline void end_pass(lapse_queue *queue, size_t moves)
+{
+    queue->in_pass = false;
+    lapse_tick quiet_until = queue->back_end->rest ? queue->back_end->rest(queue, moves) : 0;
+    queue->quiet_until = list_empty(&queue->waiting) ? quiet_until : 0;
 }
 
 /* Returns the number of timers fired. */
@@ -56,32 +73,22 @@ static NEVER_INLINE size_t advance_within(lapse_queue *queue, lapse_tick now, si
 {
     if (queue->calling_back)
         return 0;
-    wheel_end_staging(queue);
-    if (now > queue->now || !queue->in_pass) {
-        queue->now = later(now, queue->now);
-        queue->in_pass = true;
-        list_move_all(&queue->present, &queue->waiting);
-    }
-
+    join_pass(queue, now);
     size_t fired = 0, moves = budget > MOVES_AT_LEAST ? budget : MOVES_AT_LEAST;
-    queue->quiet_until = 0;
     queue->calling_back = true;
-    queue->in_pass = !fire_due(queue, budget, &moves, &fired);
+    bool caught_up = fire_due(queue, budget, &moves, &fired);
     queue->calling_back = false;
-
-    if (!queue->in_pass && queue->back_end->rest) {
-        lapse_tick quiet_until = queue->back_end->rest(queue, moves);
-        queue->quiet_until = list_empty(&queue->waiting) ? quiet_until : 0;
-    }
+    if (caught_up)
+        end_pass(queue, moves);
     return fired;
 }
 
 /* Moves time on if that is all there is to do. */
 static inline bool skip_to(lapse_queue *queue, lapse_tick now)
 {
-    if (now >= queue->quiet_until || now < queue->now)
+    if (now >= queue->quiet_until || now < queue->head.now)
         return false;
-    queue->now = queue->cursor = now;
+    queue->head.now = queue->cursor = now;
     return true;
 }
 
@@ -98,17 +105,28 @@ bool lapse_advance_some(lapse_queue *queue, lapse_tick now, size_t budget)
     return !queue->in_pass || queue->calling_back;
 }
 
+/* In a pass, only collecting can tell whether anything is due. */
+static bool finds_due(lapse_queue *queue)
+{
+    for (bool collected_all = !queue->in_pass; list_empty(&queue->due) && !collected_all;)
+        collected_all = collect_due(queue, &(size_t){COLLECT_BATCH});
+    return !list_empty(&queue->due);
+}
+
+lapse_timer *lapse_take(lapse_queue *queue, lapse_tick now)
+{
+    if (skip_to(queue, now) || queue->calling_back)
+        return NULL;
+    join_pass(queue, now);
+    if (finds_due(queue))
+        return release_next(queue, &queue->due);
+    end_pass(queue, SIZE_MAX);
+    return NULL;
+}
+
 lapse_tick lapse_next(lapse_queue *queue)
 {
-    wheel_settle(queue);
-    if (!list_empty(&queue->due) || !list_empty(&queue->present) || !list_empty(&queue->waiting))
-        return queue->now;
-    /* In a pass, only collecting can tell whether anything is due. */
-    for (bool collected_all = !queue->in_pass; !collected_all;) {
-        size_t moves = COLLECT_BATCH;
-        collected_all = collect_due(queue, &moves);
-        if (!list_empty(&queue->due))
-            return queue->now;
-    }
+    if (!list_empty(&queue->present) || !list_empty(&queue->waiting) || finds_due(queue))
+        return queue->head.now;
     return queue->back_end->next(queue);
 }

@@ -5,6 +5,12 @@
 /* Blanks that are always tolerated, so that a small heap does not purge on every other stop. */
 enum { BLANKS_TOLERATED = 16 };
 
+/* A purge passes over this many entries in the time that one takes to leave by the top. */
+enum { PURGE_GAIN = 64 };
+
+/* Enough that a handful of timers allocates once. */
+enum { HEAP_FIRST_ROOM = 8 };
+
 /* Entries that fit in the first-level cache, where prefetching is a waste. */
 enum { HEAP_IN_CACHE = 2048 };
 
@@ -92,11 +98,42 @@ static inline bool is_mostly_blank(const struct heap *heap)
     return 2 * heap->blanks > heap->size + BLANKS_TOLERATED;
 }
 
-bool lapse_heap_stop(lapse_queue *queue, lapse_timer *timer)
+static bool heap_grow(struct heap *heap)
+{
+    if (!heap->resize || heap->room > SIZE_MAX / 2 / HEAP_BYTES_PER_TIMER)
+        return false;
+    size_t room = heap->room ? 2 * heap->room : HEAP_FIRST_ROOM;
+    struct heap_entry *entries = heap->resize(heap->entries, heap_capacity(room) * sizeof *entries);
+    if (!entries)
+        return false;
+    heap->entries = entries;
+    lapse_timer **cells = heap->resize(heap->cells, heap_capacity(room) * sizeof(lapse_timer *));
+    if (!cells)
+        return false;
+    heap->cells = cells;
+    heap->room = room;
+    return true;
+}
+
+static bool heap_reserve(lapse_queue *queue)
+{
+    return queue->head.count < heap_of(queue)->room || heap_grow(heap_of(queue));
+}
+
+static void heap_free(lapse_queue *queue)
 {
     struct heap *heap = heap_of(queue);
+    heap->resize(heap->entries, 0);
+    heap->resize(heap->cells, 0);
+}
+
+static bool heap_stop(lapse_queue *queue, lapse_timer *timer)
+{
+    if (UNLIKELY(!heap_holds(timer)))
+        return lapse_stop_listed_(&queue->head, timer);
+    struct heap *heap = heap_of(queue);
     blank_cell(heap, timer);
-    queue_release(queue, timer);
+    lapse_release_(&queue->head, timer);
     if (UNLIKELY(is_mostly_blank(heap)))
         purge(heap);
     return true;
@@ -120,13 +157,13 @@ static inline void heap_push(struct heap *heap, lapse_timer *timer, lapse_tick d
     }
     entries[hole] = (struct heap_entry){deadline, heap->starts++, cell};
     timer->deadline = deadline;
-    heap->queue.quiet_until = 0;
+    queue_stir(&heap->queue);
 }
 
 static NEVER_INLINE int make_room_and_push(struct heap *heap, lapse_timer *timer,
                                            lapse_tick deadline)
 {
-    if (!is_placed(timer) && !heap_reserve(heap))
+    if (!is_placed(timer) && !heap_reserve(&heap->queue))
         return LAPSE_ENOMEM;
     if (!heap_holds(timer))
         queue_admit(&heap->queue, timer, deadline);
@@ -145,7 +182,7 @@ static int heap_start(lapse_queue *queue, lapse_timer *timer, lapse_tick deadlin
         if (UNLIKELY(is_full || is_mostly_blank(heap)))
             return make_room_and_push(heap, timer, deadline);
     } else {
-        if (UNLIKELY(is_full || queue->count == heap->room))
+        if (UNLIKELY(is_full || queue->head.count == heap->room))
             return make_room_and_push(heap, timer, deadline);
         queue_admit(queue, timer, deadline);
     }
@@ -194,10 +231,13 @@ static lapse_tick heap_rest(lapse_queue *queue, size_t budget)
 static lapse_tick heap_next(lapse_queue *queue)
 {
     struct heap *heap = heap_of(queue);
-    for (; heap->size > 0; heap->blanks--) {
+    for (size_t patience = heap->size / PURGE_GAIN + BLANKS_TOLERATED; heap->size > 0;) {
         if (heap->cells[heap->entries[0].cell])
             return heap->entries[0].deadline;
+        heap->blanks--;
         remove_top(heap);
+        if (--patience == 0)
+            purge(heap);
     }
     return LAPSE_NEVER;
 }
@@ -213,11 +253,36 @@ static void heap_gather(lapse_queue *queue, lapse_link *list)
     heap->size = heap->blanks = heap->cells_used = 0;
 }
 
-static void heap_init(lapse_queue *queue, size_t size)
+static bool heap_visit(lapse_queue *queue, lapse_visitor *visit, void *context)
 {
     struct heap *heap = heap_of(queue);
-    *heap = (struct heap){.queue = *queue, .room = (size - sizeof *heap) / HEAP_BYTES_PER_TIMER};
-    queue->start = heap_start;
+    for (size_t i = 0; i < heap->size; i++) {
+        lapse_timer *timer = heap->cells[heap->entries[i].cell];
+        if (timer && !visit(timer, context))
+            return false;
+    }
+    return true;
+}
+
+static bool heap_move(lapse_queue *queue, lapse_timer *to, lapse_timer *from)
+{
+    struct heap *heap = heap_of(queue);
+    size_t cell = from->place.heap.cell;
+    if (!heap_holds(from) || cell >= heap->cells_used || heap->cells[cell] != from)
+        return false;
+    *to = *from;
+    to->place.heap.self = link_of(to);
+    heap->cells[cell] = to;
+    return true;
+}
+
+static void heap_init(lapse_queue *queue, size_t size, resize_function *resize)
+{
+    struct heap *heap = heap_of(queue);
+    *heap = (struct heap){
+        .queue = *queue, .room = (size - sizeof *heap) / HEAP_BYTES_PER_TIMER, .resize = resize};
+    queue->head.start = heap_start;
+    queue->head.stop = heap_stop;
     if (heap->room > 0) {
         heap->entries = (void *)(heap + 1);
         heap->cells = (void *)(heap->entries + heap_capacity(heap->room));
@@ -226,10 +291,15 @@ static void heap_init(lapse_queue *queue, size_t size)
 
 const struct back_end lapse_heap_back_end = {
     .size = sizeof(struct heap),
+    .bytes_per_timer = HEAP_BYTES_PER_TIMER,
     .postpones_lazily = true,
     .init = heap_init,
     .collect = heap_collect,
     .rest = heap_rest,
     .next = heap_next,
     .gather = heap_gather,
+    .visit = heap_visit,
+    .reserve = heap_reserve,
+    .move = heap_move,
+    .free = heap_free,
 };

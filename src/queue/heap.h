@@ -15,7 +15,7 @@
 #ifndef LAPSE_QUEUE_HEAP_H
 #define LAPSE_QUEUE_HEAP_H
 
-#include "queue.h"
+#include "back_end.h"
 
 /* Children per entry. Four halve the depth of two, and are still next to each other in memory. */
 enum { HEAP_ARITY = 4 };
@@ -35,7 +35,7 @@ struct heap {
     size_t cells_used; /* the entries from `size` up to here name the free cells */
     size_t room;       /* pending timers that the arrays can serve */
     uint64_t starts;
-    bool (*grow)(struct heap *heap); /* NULL in the caller's memory */
+    resize_function *resize; /* NULL in the caller's memory */
 };
 
 #define HEAP_BYTES_PER_TIMER (2 * (sizeof(struct heap_entry) + sizeof(lapse_timer *)))
@@ -56,14 +56,5 @@ static inline bool heap_holds(lapse_timer *timer)
 {
     return timer->place.heap.self == link_of(timer);
 }
-
-/* Makes room for one more pending timer. */
-static inline bool heap_reserve(struct heap *heap)
-{
-    return heap->queue.count < heap->room || (heap->grow && heap->grow(heap));
-}
-
-/* lapse_stop for a timer that the heap holds. */
-bool lapse_heap_stop(lapse_queue *queue, lapse_timer *timer);
 
 #endif

@@ -35,7 +35,7 @@ static inline void link_join(lapse_link *left, lapse_link *right)
 /* Takes `link` out of its list, and leaves its own members as they were. */
 static inline void link_remove(lapse_link *link)
 {
-    link_join(link->prev, link->next);
+    lapse_unlink_(link);
 }
 
 static inline void list_init(lapse_link *list)
@@ -80,6 +80,14 @@ static inline void list_move_all(lapse_link *list, lapse_link *from)
         return;
     list_append_chain(list, from->next, from->prev);
     list_init(from);
+}
+
+static inline bool list_visit(lapse_link *list, lapse_visitor *visit, void *context)
+{
+    for (lapse_link *link = list->next; link != list; link = link->next)
+        if (!visit(timer_of(link), context))
+            return false;
+    return true;
 }
 
 /*

@@ -11,11 +11,11 @@ static int unsorted_start(lapse_queue *queue, lapse_timer *timer, lapse_tick dea
     return 0;
 }
 
-static void unsorted_init(lapse_queue *queue, size_t size)
+static void unsorted_init(lapse_queue *queue, size_t size, resize_function *resize)
 {
-    (void)size;
+    (void)size, (void)resize;
     list_init(timers_of(queue));
-    queue->start = unsorted_start;
+    queue->head.start = unsorted_start;
 }
 
 /* Merges two sorted runs, each chained by `next` and ended by NULL. Ties go to `older`. */
@@ -78,4 +78,5 @@ const struct back_end lapse_list_back_end = {
     .collect = unsorted_collect,
     .next = unsorted_next,
     .gather = list_queue_gather,
+    .visit = list_queue_visit,
 };

@@ -1,13 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A queue as a whole: its size, setting it up, and emptying it. */
-#include "queue.h"
+/* A queue as a whole: its size, setting it up, visiting its timers and emptying it. */
+#include "front.h"
 
-#include "heap.h"
-#include "wheel_start.h"
-
-#include <stdalign.h>
-
-enum { QUEUE_ALIGNMENT = alignof(max_align_t) };
+enum { QUEUE_ALIGNMENT = 16 }; /* so that no list's own link lies across two cache lines */
 
 static const struct back_end *back_end_of(lapse_kind kind)
 {
@@ -25,73 +20,101 @@ size_t lapse_queue_size(lapse_kind kind, size_t timers)
     const struct back_end *back_end = back_end_of(kind);
     if (!back_end)
         return 0;
-    size_t size = back_end->size + QUEUE_ALIGNMENT - 1;
-    if (kind != LAPSE_HEAP)
-        return size;
-    return timers > (SIZE_MAX - size) / HEAP_BYTES_PER_TIMER ? 0
-                                                             : size + timers * HEAP_BYTES_PER_TIMER;
+    size_t size = back_end->size + QUEUE_ALIGNMENT - 1, each = back_end->bytes_per_timer;
+    return each && timers > (SIZE_MAX - size) / each ? 0 : size + timers * each;
 }
 
-lapse_queue *lapse_queue_init(void *memory, size_t size, lapse_kind kind, lapse_tick now)
+lapse_queue *lapse_queue_set_up(void *memory, size_t size, lapse_kind kind, lapse_tick now,
+                                resize_function *resize)
 {
     const struct back_end *back_end = back_end_of(kind);
     if (!back_end || !memory || size < lapse_queue_size(kind, 0))
         return NULL;
 
-    lapse_queue *queue = (void *)((char *)memory + -(uintptr_t)memory % QUEUE_ALIGNMENT);
-    *queue = (lapse_queue){
-        .now = now,
-        .cursor = now,
-        .stage_from = LAPSE_NEVER,
-        .kind = kind,
-        .lazy_before = back_end->postpones_lazily ? LAPSE_NEVER : 0,
-        .back_end = back_end,
-    };
+    lapse_queue *queue = (void *)((char *)memory + padding_for(memory, QUEUE_ALIGNMENT));
+    *queue = (lapse_queue){.head = {.now = now}, .cursor = now, .back_end = back_end};
+#ifdef LAPSE_CHECKED
+    queue->decoy = (struct lapse_head_){.now = LAPSE_NEVER, .stop = lapse_stop};
+#endif
     list_init(&queue->due);
     list_init(&queue->present);
     list_init(&queue->waiting);
     list_init(&queue->never);
-    back_end->init(queue, size - (QUEUE_ALIGNMENT - 1));
+    list_init(&queue->leaving);
+    back_end->init(queue, size - (QUEUE_ALIGNMENT - 1), resize);
     return queue;
+}
+
+lapse_queue *lapse_queue_init(void *memory, size_t size, lapse_kind kind, lapse_tick now)
+{
+    return lapse_queue_set_up(memory, size, kind, now, NULL);
+}
+
+void lapse_queue_set_data(lapse_queue *queue, void *data)
+{
+    queue->data = data;
+}
+
+void *lapse_queue_data(const lapse_queue *queue)
+{
+    return queue->data;
 }
 
 lapse_tick lapse_now(const lapse_queue *queue)
 {
-    return queue->now;
+    return queue->head.now;
 }
 
 size_t lapse_count(const lapse_queue *queue)
 {
-    /* No queue is really const, and settling changes nothing that a caller can see. */
-    wheel_settle((lapse_queue *)queue);
-    return queue->count;
+    if (UNLIKELY(queue->deferring))
+        queue->back_end->settle(queue->deferring);
+    return queue->head.count;
+}
+
+bool lapse_visit(lapse_queue *queue, lapse_visitor *visit, void *context)
+{
+    return queue->back_end->visit(queue, visit, context) &&
+           list_visit(&queue->due, visit, context) && list_visit(&queue->present, visit, context) &&
+           list_visit(&queue->waiting, visit, context) &&
+           list_visit(&queue->never, visit, context) && list_visit(&queue->leaving, visit, context);
 }
 
 size_t lapse_clear(lapse_queue *queue, lapse_callback *release)
 {
-    wheel_end_staging(queue);
-    lapse_link leaving;
-    list_init(&leaving);
-    list_move_all(&leaving, &queue->due);
-    list_move_all(&leaving, &queue->present);
-    list_move_all(&leaving, &queue->waiting);
-    list_move_all(&leaving, &queue->never);
-    queue->back_end->gather(queue, &leaving);
-
-    /* A postpone from `release` has to take its timer off `leaving`, as a start does. */
-    lapse_tick lazy_before = queue->lazy_before;
     bool was_calling_back = queue->calling_back;
-    queue->lazy_before = queue->quiet_until = 0;
     queue->calling_back = true;
+    queue->clears++;
+    allow_lazy_postpones(queue);
+    queue_stir(queue);
+
+    lapse_link *leaving = &queue->leaving;
+    list_move_all(leaving, &queue->due);
+    list_move_all(leaving, &queue->present);
+    list_move_all(leaving, &queue->waiting);
+    queue->back_end->gather(queue, leaving);
+    list_move_all(leaving, &queue->never);
     size_t released = 0;
-    for (; !list_empty(&leaving); released++) {
+    for (; !list_empty(leaving); released++) {
         /* From each end in turn, so that two cache misses overlap. */
-        lapse_link *before = released % 2 ? leaving.prev->prev : &leaving;
-        lapse_timer *timer = queue_release_first(queue, before);
+        lapse_timer *timer = release_next(queue, released % 2 ? leaving->prev->prev : leaving);
         if (release)
             release(queue, timer);
     }
-    queue->lazy_before = lazy_before;
+
+    queue->clears -= queue->clears > 0;
+    allow_lazy_postpones(queue);
     queue->calling_back = was_calling_back;
     return released;
+}
+
+void lapse_recover(lapse_queue *queue)
+{
+    /* What a clear had yet to hand back is still pending, and a restart cannot fail. */
+    while (!list_empty(&queue->leaving))
+        lapse_start_at(queue, timer_of(queue->leaving.next),
+                       timer_of(queue->leaving.next)->deadline);
+    queue->clears = 0;
+    allow_lazy_postpones(queue);
+    queue->calling_back = false;
 }

@@ -12,11 +12,11 @@ static int sorted_start(lapse_queue *queue, lapse_timer *timer, lapse_tick deadl
     return 0;
 }
 
-static void sorted_init(lapse_queue *queue, size_t size)
+static void sorted_init(lapse_queue *queue, size_t size, resize_function *resize)
 {
-    (void)size;
+    (void)size, (void)resize;
     list_init(timers_of(queue));
-    queue->start = sorted_start;
+    queue->head.start = sorted_start;
 }
 
 static bool sorted_collect(lapse_queue *queue, lapse_tick limit, size_t *budget)
@@ -36,4 +36,5 @@ const struct back_end lapse_sorted_list_back_end = {
     .collect = sorted_collect,
     .next = sorted_next,
     .gather = list_queue_gather,
+    .visit = list_queue_visit,
 };

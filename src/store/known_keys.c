@@ -13,6 +13,7 @@ bool lapse_keys_init(known_keys *keys)
             return false;
         *box = (outbox){.keys = keys};
         box->timers = lapse_queue_init(box->timer_memory, size, LAPSE_WHEEL, 0);
+        lapse_queue_set_data(box->timers, box);
     }
     lapse_monitor_options options = {.size = sizeof options, .timeout = LAPSE_NEVER};
     return (keys->ids = lapse_monitor_new(&options, 0)) != NULL;
@@ -32,7 +33,7 @@ void lapse_keys_free(known_keys *keys)
 
 static void on_timer(lapse_queue *queue, lapse_timer *timer)
 {
-    outbox *box = lapse_container_of((void *)queue, outbox, timer_memory);
+    outbox *box = lapse_queue_data(queue);
     known_key *key = lapse_container_of(timer, known_key, timer);
     if (key->urgency != SEND_NOTHING)
         box->batch[box->count++] = key->id;

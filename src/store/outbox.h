@@ -16,7 +16,8 @@
 #include "router.h"
 #include "settings.h"
 
-/* What a request can say of a key, with a number. In the order of apply_changes in script/keys.lua. */
+/* What a request can say of a key, with a number. In the order of apply_changes in script/keys.lua.
+ */
 typedef enum {
     CHANGE_RETIRE,  /* at this time */
     CHANGE_CLASS,   /* it is of this class */

@@ -127,13 +127,16 @@ static change_kind describe(known_keys *keys, known_key *key, bool resending, co
         *number += key->told ? in_milliseconds(key->told) : 0;
         return CHANGE_DOWN;
     }
-    *number += in_milliseconds(later(key->last + part->offset, key->history == SEEN_UP ? key->told : 0));
+    *number +=
+        in_milliseconds(later(key->last + part->offset, key->history == SEEN_UP ? key->told : 0));
     bool is_new = key->sent == NO_BEAT_YET || key->history == SEEN_DOWN;
     /* Keys that arrive together get their first renewals spread, or those would come in waves. */
     micros early = is_new || resending ? renewal_age(timeout) / 64 * (key->id % 64) : 0;
     key->sent = key->last == NO_BEAT_YET ? NO_BEAT_YET : key->last - early;
     /* While a new watcher waited for the store, an `up` may have been lost with all who knew it. */
-    return resending || key->last < part->first_answer ? CHANGE_UP : is_new ? CHANGE_NEW : CHANGE_RENEWAL;
+    return resending || key->last < part->first_answer ? CHANGE_UP
+           : is_new                                    ? CHANGE_NEW
+                                                       : CHANGE_RENEWAL;
 }
 
 static void add_batch(command *out, known_keys *keys, unsigned index, const shard *part)

@@ -24,10 +24,10 @@ typedef struct {
     uint8_t edition; /* of the settings */
 
     /* From the latest answer. */
-    unsigned answers; /* it stops counting at 2, when `offset` is good enough for beats */
+    unsigned answers;    /* it stops counting at 2, when `offset` is good enough for beats */
     micros first_answer; /* by the watcher's clock */
-    micros offset;    /* the shard's clock less the watcher's */
-    micros wall;      /* the server's own clock */
+    micros offset;       /* the shard's clock less the watcher's */
+    micros wall;         /* the server's own clock */
     micros clock, joined, written;
     long long peers; /* how many watchers it has */
     micros gone_at;  /* when the latest went */

@@ -35,7 +35,7 @@ static bool grow_levels(lapse_timetable *table, size_t capacity)
     if (!memory)
         return false;
     lapse_tick *leaves = tree_leaves_in(memory);
-    if (tree_padding(memory) != table->padding)
+    if (padding_for(memory, NODE_ALIGNMENT) != table->padding)
         memmove(leaves, memory + table->padding, old_bytes - (NODE_ALIGNMENT - 1));
     table->allocation = memory;
     size_t nodes = nodes_for(table->capacity);

@@ -26,12 +26,12 @@ typedef struct {
  * Lists, level by level, the entries that are at or before `limit`. Returns false if a level has
  * more than the line has room for; unless all of them tie, and then it lists the first.
  */
-static ALWAYS_INLINE bool pick_bounds(const lapse_timetable *table, lapse_tick limit,
+static ALWAYS_INLINE bool pick_bounds(const lapse_timetable *table, lapse_tick limit, size_t room,
                                       entry_list *picked, node_operations node)
 {
     picked[table->height].count = 1;
     picked[table->height].at[0] = 0;
-    for (size_t level = table->height - 1, room = table->room; level > 0; level--) {
+    for (size_t level = table->height - 1U; level > 0; level--) {
         const entry_list *parents = &picked[level + 1];
         const lapse_tick *entries = table->levels[level];
         size_t count = 0;
@@ -50,12 +50,12 @@ static ALWAYS_INLINE bool pick_bounds(const lapse_timetable *table, lapse_tick l
  * Lists the ids under `parents` that are at or before `limit`, and raises those bounds to the rest.
  * Returns how many parents it has done: all, unless the line would overflow.
  */
-static ALWAYS_INLINE size_t pick_ids(lapse_timetable *table, lapse_tick limit,
+static ALWAYS_INLINE size_t pick_ids(lapse_timetable *table, lapse_tick limit, size_t room,
                                      const entry_list *parents, entry_list *ids,
                                      node_operations node)
 {
     lapse_tick *leaves = table->levels[0], *bounds = table->levels[1];
-    size_t found = 0, done = 0, end = parents->count, room = table->room;
+    size_t found = 0, done = 0, end = parents->count;
     for (size_t i = 0; table->size > LEAVES_IN_CACHE && i < end; i++) {
         prefetch(leaves + (size_t)parents->at[i] * NODE_SIZE);
         prefetch(leaves + (size_t)parents->at[i] * NODE_SIZE + NODE_SIZE / 2);
@@ -116,11 +116,12 @@ static ALWAYS_INLINE size_t run_round(lapse_timetable *table, lapse_tick reach,
 {
     lapse_tick origin = table->root, window = earlier(reach, LAPSE_NEVER - 1 - origin);
     entry_list picked[TREE_LEVELS], *ids = &picked[0];
-    if (!pick_bounds(table, origin + window, picked, node)) {
+    size_t room = table->wary && window == 0 ? NODE_SIZE : table->room;
+    if (!pick_bounds(table, origin + window, room, picked, node)) {
         table->window = window / 2;
         return 0;
     }
-    size_t done = pick_ids(table, origin + window, &picked[1], ids, node);
+    size_t done = pick_ids(table, origin + window, room, &picked[1], ids, node);
     repair_picked(table, picked, done, node);
     if (UNLIKELY(done < picked[1].count) && window > 0) {
         for (size_t i = 0; i < ids->count; i++)
@@ -133,7 +134,7 @@ static ALWAYS_INLINE size_t run_round(lapse_timetable *table, lapse_tick reach,
     table->first = 0;
     table->end = (unsigned)ids->count;
     table->horizon = origin + window + 1;
-    if (table->root != LAPSE_NEVER)
+    if (table->root != LAPSE_NEVER && !table->wary)
         table->window = adapted(table->window, ids->count > done ? ids->count : done, table->room);
     return done;
 }
@@ -151,7 +152,9 @@ static ALWAYS_INLINE void gather(lapse_timetable *table, lapse_tick now, node_op
             repair_all(table, node);
             work = 0;
         }
-        if (table->first < table->end || table->root > earlier(now, LAPSE_NEVER - 1))
+        bool is_done = table->first < table->end || table->root > earlier(now, LAPSE_NEVER - 1);
+        table->wary &= !is_done && work <= 2 * NODE_SIZE; /* one stale round is to be expected */
+        if (is_done)
             return;
     }
 }

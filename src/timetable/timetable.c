@@ -16,8 +16,10 @@ unsigned lapse_tree_pull_horizon(lapse_timetable *table, lapse_tick horizon)
 static NEVER_INLINE int set_before_horizon(lapse_timetable *table, size_t id, lapse_tick deadline)
 {
     /* If that undoes much of a round, the next one looks less far. */
-    if (lapse_tree_pull_horizon(table, deadline) >= table->room / 16)
+    unsigned lost = lapse_tree_pull_horizon(table, deadline);
+    if (lost >= table->room / 16)
         table->window = table->size <= FEW_IDS ? 0 : table->window / 2;
+    table->wary |= lost > 0 && table->first == table->end;
     tree_lower(table, id, deadline);
     return 0;
 }

@@ -46,7 +46,7 @@ void lapse_tree_place(lapse_timetable *table, void *memory, size_t capacity,
 {
     lapse_tick *entries = tree_leaves_in(memory);
     table->capacity = capacity;
-    table->padding = (uint16_t)tree_padding(memory);
+    table->padding = (uint8_t)padding_for(memory, NODE_ALIGNMENT);
     table->room = line_room(capacity);
     table->height = 0;
     do {
@@ -97,7 +97,7 @@ lapse_timetable *lapse_timetable_init(void *memory, size_t bytes, size_t size)
     if (!memory || !needed || bytes < needed)
         return NULL;
     lapse_timetable *table =
-        (void *)((char *)memory + -(uintptr_t)memory % alignof(lapse_timetable));
+        (void *)((char *)memory + padding_for(memory, alignof(lapse_timetable)));
     lapse_tree_init(table, table + 1, size);
     return table;
 }

@@ -56,8 +56,9 @@ struct lapse_timetable {
     gather_function *gather;
     uint32_t *line;            /* after the levels, in their block */
     unsigned first, end, room; /* of the ids in `line` */
-    uint16_t height;
-    uint16_t padding; /* the bytes before the leaves in their block */
+    bool wary; /* a deadline came before the whole line, so the next line is kept short */
+    uint8_t height;
+    uint8_t padding;  /* the bytes before the leaves in their block */
     size_t capacity;  /* the most ids that the levels have room for */
     void *allocation; /* of the levels; NULL in the caller's memory */
 };
@@ -84,15 +85,9 @@ unsigned lapse_tree_pull_horizon(lapse_timetable *table, lapse_tick horizon);
 /* The bytes, at any alignment, of the levels and the line for `capacity` ids. 0: too many. */
 size_t lapse_tree_bytes(size_t capacity);
 
-/* The bytes of `memory` that come before the leaves. */
-static inline size_t tree_padding(const void *memory)
-{
-    return -(uintptr_t)memory % NODE_ALIGNMENT;
-}
-
 static inline lapse_tick *tree_leaves_in(void *memory)
 {
-    return (void *)((char *)memory + tree_padding(memory));
+    return (void *)((char *)memory + padding_for(memory, NODE_ALIGNMENT));
 }
 
 /*

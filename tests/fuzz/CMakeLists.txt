@@ -8,7 +8,7 @@ function(lapse_fuzzer name)
 endfunction()
 
 # With the wheel's thresholds lowered, so that short scripts reach every path.
-file(GLOB queue CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/queue/*.c)
+file(GLOB_RECURSE queue CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/queue/*.c)
 lapse_fuzzer(queue SOURCES queue.c ../queue/model.c ../queue/invariants.c ${queue})
 target_compile_definitions(fuzz_queue PRIVATE WHEEL_CROWD=1)
 

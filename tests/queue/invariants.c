@@ -3,7 +3,7 @@
 
 #include "queue/heap.h"
 #include "queue/list_queue.h"
-#include "queue/wheel.h"
+#include "queue/wheel/wheel.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,7 +39,7 @@ static size_t check_level(struct wheel *wheel, unsigned level)
             size_t index = word * WHEEL_WORD + lowest_bit(used);
             lapse_tick number = nearest + (index - nearest) % WHEEL_SLOTS;
             lapse_tick start = number << wheel_shift(level);
-            REQUIRE(start > wheel->queue.cursor && start <= wheel->latest);
+            REQUIRE(start > wheel->queue.cursor);
             first = earlier(first, start);
             count += check_list(&wheel->slots[wheel_position(level, number)], start,
                                 LAPSE_NEVER - 1, false);
@@ -54,7 +54,7 @@ static size_t check_wheel(struct wheel *wheel)
     size_t count = check_list(&wheel->few, later(wheel->few_from, wheel->queue.cursor + 1),
                               LAPSE_NEVER - 1, false);
     REQUIRE(wheel->height == 0 ? count <= WHEEL_FEW : count == 0);
-    REQUIRE(wheel->queue.cursor <= wheel->queue.now);
+    REQUIRE(wheel->queue.cursor <= wheel->queue.head.now);
     for (unsigned level = 0; level < WHEEL_LEVELS; level++)
         count += check_level(wheel, level);
     return count;
@@ -63,7 +63,7 @@ static size_t check_wheel(struct wheel *wheel)
 static size_t check_heap(struct heap *heap)
 {
     size_t live = 0;
-    REQUIRE(heap->queue.count <= heap->room && heap->size <= heap_capacity(heap->room));
+    REQUIRE(heap->queue.head.count <= heap->room && heap->size <= heap_capacity(heap->room));
     for (size_t i = 0; i < heap->size; i++) {
         const struct heap_entry *entry = &heap->entries[i];
         if (i > 0) {
@@ -84,16 +84,19 @@ static size_t check_heap(struct heap *heap)
 
 void check_invariants(lapse_queue *queue)
 {
-    size_t pending = lapse_count(queue); /* which carries out staged starts */
-    size_t count = check_list(&queue->due, 0, queue->now, true) +
-                   check_list(&queue->present, 0, queue->now, true) +
-                   check_list(&queue->waiting, queue->now, queue->now, true) +
+    size_t pending = lapse_count(queue);
+    if (queue->back_end == &lapse_wheel_back_end)
+        lapse_wheel_settle(queue);
+    size_t count = check_list(&queue->due, 0, queue->head.now, true) +
+                   check_list(&queue->present, 0, queue->head.now, true) +
+                   check_list(&queue->waiting, queue->head.now, queue->head.now, true) +
                    check_list(&queue->never, LAPSE_NEVER, LAPSE_NEVER, true);
-    if (queue->kind == LAPSE_WHEEL)
+    if (queue->back_end == &lapse_wheel_back_end)
         count += check_wheel(wheel_of(queue));
-    else if (queue->kind == LAPSE_HEAP)
+    else if (queue->back_end == &lapse_heap_back_end)
         count += check_heap(heap_of(queue));
     else
-        count += check_list(timers_of(queue), 1, LAPSE_NEVER - 1, queue->kind == LAPSE_SORTED_LIST);
+        count += check_list(timers_of(queue), 1, LAPSE_NEVER - 1,
+                            queue->back_end == &lapse_sorted_list_back_end);
     REQUIRE(count == pending);
 }

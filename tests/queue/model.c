@@ -9,11 +9,11 @@
 #include "invariants.h"
 #include "support/random.h"
 
+#include <setjmp.h>
 #include <stdlib.h>
 
 struct subject {
     lapse_timer timer;
-    struct model *model;
     struct expected *expected;
 };
 
@@ -22,6 +22,7 @@ struct expected {
     lapse_tick deadline;
     uint64_t order; /* of starting */
     bool postponed; /* it has no place among ties */
+    bool visited;
 };
 
 struct model {
@@ -34,7 +35,9 @@ struct model {
     uint64_t starts_before_pass;
     uint64_t starts_before_postpones; /* a queue takes short cuts until its first */
     bool in_pass;
-    unsigned scale; /* most delays have up to this many bits */
+    bool taking;     /* callbacks run between takes, and not inside an advance */
+    jmp_buf *escape; /* from the callback of an advance; or NULL */
+    unsigned scale;  /* most delays have up to this many bits */
     const uint8_t *script, *end;
 };
 
@@ -104,12 +107,14 @@ static void forget(struct model *model, struct expected *timer)
 
 static lapse_callback on_fire;
 
+#define EITHER(inlined, call, ...) ((inlined) ? call(__VA_ARGS__) : (call)(__VA_ARGS__))
+
 static void start(struct model *model, struct expected *timer)
 {
     if (!timer->subject) {
         timer->subject = malloc(sizeof *timer->subject);
         REQUIRE(timer->subject);
-        *timer->subject = (struct subject){.model = model, .expected = timer};
+        *timer->subject = (struct subject){.expected = timer};
         lapse_timer_init(&timer->subject->timer, on_fire);
         model->count++;
     }
@@ -120,14 +125,20 @@ static void start(struct model *model, struct expected *timer)
     timer->deadline = from_now(model, delay);
     timer->order = model->starts++;
     timer->postponed = how < 2 && delay > 0;
-    if (how < 2) {
-        REQUIRE(lapse_postpone(model->queue, real, delay) == 0);
-    } else if (how == 2) {
-        lapse_tick deadline = model->now + delay; /* in the past if it wraps */
-        timer->deadline = deadline < model->now ? model->now : deadline;
-        REQUIRE(lapse_start_at(model->queue, real, deadline) == 0);
+    bool inlined = model->starts % 3; /* or else by the library's own function */
+    lapse_queue *queue = model->queue;
+    if (how == 1 || how == 2) {
+        lapse_tick at = model->now + delay; /* in the past if it wraps */
+        timer->deadline = at < model->now ? model->now : at;
+        timer->postponed &= at > model->now;
+        if (how == 1)
+            REQUIRE(EITHER(inlined, lapse_postpone_at, queue, real, at) == 0);
+        else
+            REQUIRE(EITHER(inlined, lapse_start_at, queue, real, at) == 0);
+    } else if (how == 0) {
+        REQUIRE(EITHER(inlined, lapse_postpone, queue, real, delay) == 0);
     } else {
-        REQUIRE(lapse_start(model->queue, real, delay) == 0);
+        REQUIRE(EITHER(inlined, lapse_start, queue, real, delay) == 0);
     }
     REQUIRE(lapse_pending(real) && lapse_deadline(real) == timer->deadline);
 }
@@ -136,9 +147,39 @@ static void stop(struct model *model, struct expected *timer)
 {
     if (!timer->subject)
         return;
-    REQUIRE(lapse_stop(model->queue, &timer->subject->timer));
+    REQUIRE(EITHER(model->starts % 2, lapse_stop, model->queue, &timer->subject->timer));
     REQUIRE(!lapse_stop(model->queue, &timer->subject->timer));
     forget(model, timer);
+}
+
+static void move(struct model *model, struct expected *timer)
+{
+    struct subject *from = timer->subject, *to = from ? malloc(sizeof *to) : NULL;
+    if (!to)
+        return;
+    to->expected = timer;
+    lapse_move(model->queue, &to->timer, &from->timer);
+    REQUIRE(!lapse_pending(&from->timer) && lapse_deadline(&from->timer) == timer->deadline);
+    REQUIRE(lapse_pending(&to->timer) && lapse_deadline(&to->timer) == timer->deadline);
+    timer->subject = to;
+    free(from);
+}
+
+static bool on_visit(lapse_timer *timer, void *left)
+{
+    struct subject *subject = lapse_container_of(timer, struct subject, timer);
+    REQUIRE(subject->expected->subject == subject && !subject->expected->visited);
+    subject->expected->visited = true;
+    return --*(size_t *)left > 0;
+}
+
+static void visit(struct model *model)
+{
+    for (size_t i = 0; i < model->size; i++)
+        model->timers[i].visited = false;
+    size_t most = 1 + (size_t)pick_bits(model, 32) % (2 * model->count + 1), left = most;
+    REQUIRE(lapse_visit(model->queue, on_visit, &left) == (most > model->count));
+    REQUIRE(most - left == (most > model->count ? model->count : most));
 }
 
 static lapse_tick check_next(struct model *model)
@@ -159,9 +200,7 @@ static lapse_tick check_next(struct model *model)
 
 static void on_release(lapse_queue *queue, lapse_timer *timer)
 {
-    (void)queue;
-    struct subject *subject = lapse_container_of(timer, struct subject, timer);
-    forget(subject->model, subject->expected);
+    forget(lapse_queue_data(queue), lapse_container_of(timer, struct subject, timer)->expected);
 }
 
 static void clear(struct model *model)
@@ -176,12 +215,16 @@ static void operate(struct model *model)
     unsigned choice = pick(model, 32);
     if (choice < 20) {
         start(model, pick_timer(model));
-    } else if (choice < 26) {
+    } else if (choice < 25) {
         stop(model, pick_timer(model));
+    } else if (choice == 25) {
+        move(model, pick_timer(model));
     } else if (choice < 29) {
         check_next(model);
     } else if (choice == 29 && pick(model, 8) == 1) {
         check_invariants(model->queue);
+    } else if (choice == 29 && pick(model, 8) == 1) {
+        visit(model);
     } else if (choice == 30 && pick_bits(model, 8) == 0) {
         clear(model);
     } else {
@@ -194,7 +237,7 @@ static void operate(struct model *model)
 static void on_fire(lapse_queue *queue, lapse_timer *real)
 {
     struct subject *subject = lapse_container_of(real, struct subject, timer);
-    struct model *model = subject->model;
+    struct model *model = lapse_queue_data(queue);
     struct expected *timer = subject->expected;
     REQUIRE(queue == model->queue && fires_in_this_pass(model, timer));
     for (const struct expected *other = model->timers; other < model->timers + model->size;
@@ -208,8 +251,10 @@ static void on_fire(lapse_queue *queue, lapse_timer *real)
     model->fired++;
 
     unsigned choice = pick(model, 8);
-    if (choice == 1)
-        REQUIRE(lapse_advance(queue, LAPSE_NEVER) == 0);
+    if (choice == 1 && model->escape && pick(model, 8) == 1)
+        longjmp(*model->escape, 1);
+    else if (choice == 1 && !model->taking)
+        REQUIRE(lapse_advance(queue, LAPSE_NEVER) == 0 && !lapse_take(queue, LAPSE_NEVER));
     else if (choice == 2 || choice == 3)
         operate(model);
     else if (choice > 3)
@@ -230,7 +275,35 @@ static lapse_tick pick_time(struct model *model)
     return from_now(model, pick_bits(model, pick(model, model->scale)));
 }
 
-static void advance(struct model *model, lapse_tick now, bool has_budget)
+typedef enum { WHOLE, WITH_BUDGET, BY_TAKING, MAY_ESCAPE, MANNERS } manner;
+
+/* Returns whether it caught up. */
+static bool take(struct model *model, lapse_tick now, size_t most)
+{
+    lapse_timer *timer = NULL;
+    model->taking = true;
+    for (; most > 0 && (timer = lapse_take(model->queue, now)); most--)
+        lapse_fire(model->queue, timer);
+    model->taking = false;
+    return !timer;
+}
+
+/* The same. */
+static bool advance_or_escape(struct model *model, lapse_tick now)
+{
+    jmp_buf escape;
+    model->escape = &escape;
+    if (setjmp(escape) == 0) {
+        lapse_advance(model->queue, now);
+        model->escape = NULL;
+        return true;
+    }
+    model->escape = NULL;
+    lapse_recover(model->queue);
+    return false;
+}
+
+static void advance(struct model *model, lapse_tick now, manner how)
 {
     if (now > model->now || !model->in_pass)
         model->starts_before_pass = model->starts;
@@ -238,7 +311,11 @@ static void advance(struct model *model, lapse_tick now, bool has_budget)
     model->in_pass = true;
 
     size_t before = model->fired;
-    if (has_budget) {
+    if (how == BY_TAKING) {
+        model->in_pass = !take(model, now, 1 + (size_t)pick_bits(model, pick(model, 12)));
+    } else if (how == MAY_ESCAPE) {
+        model->in_pass = !advance_or_escape(model, now);
+    } else if (how == WITH_BUDGET) {
         size_t budget = (size_t)pick_bits(model, pick(model, 9));
         model->in_pass = !lapse_advance_some(model->queue, now, budget);
         REQUIRE(model->fired - before <= (budget ? budget : 1));
@@ -262,7 +339,8 @@ size_t model_run(lapse_kind kind, size_t timers, const uint8_t *script, size_t l
     model.now = landmark > lead ? landmark - lead : 0;
     model.queue = lapse_queue_new(kind, model.now);
     model.timers = calloc(timers, sizeof *model.timers);
-    REQUIRE(model.queue && model.timers);
+    REQUIRE(model.queue && model.timers && !lapse_queue_data(model.queue));
+    lapse_queue_set_data(model.queue, &model);
 
     while (model.script < model.end) {
         unsigned choice = pick(&model, 256);
@@ -270,13 +348,14 @@ size_t model_run(lapse_kind kind, size_t timers, const uint8_t *script, size_t l
             for (size_t i = 0; i < timers && model.script < model.end; i++)
                 start(&model, &model.timers[i]);
         } else if (choice < 64) {
-            advance(&model, pick_time(&model), choice < 40);
+            advance(&model, pick_time(&model),
+                    choice < 20 ? WITH_BUDGET : (manner)(choice % MANNERS));
         } else {
             operate(&model);
         }
     }
     check_invariants(model.queue);
-    advance(&model, LAPSE_NEVER, false);
+    advance(&model, LAPSE_NEVER, WHOLE);
     check_next(&model);
     clear(&model);
     lapse_queue_free(model.queue);

@@ -51,7 +51,9 @@ int main(void)
         ON_EACH_KIND(a_thousand_timers_behave_as_the_model),
         ON_KIND(a_crowd_behaves_as_the_model, LAPSE_WHEEL),
     };
-#if defined(WHEEL_CROWD) || defined(LAPSE_SMALL_WHEEL)
+#if defined(LAPSE_CHECKED)
+    cmocka_set_test_filter("*_hundred_timers_*");
+#elif defined(WHEEL_CROWD) || defined(LAPSE_SMALL_WHEEL)
     cmocka_set_test_filter("*_timers_* on LAPSE_WHEEL");
 #endif
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 #include "kinds.h"
 #include "support/random.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 struct probe {
@@ -335,11 +336,43 @@ static void slack_picks_the_roundest_tick_in_range(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         lapse_queue *queue = lapse_queue_new(kind_of(state), cases[i].now);
-        lapse_timer timer = {0};
+        lapse_timer timer;
+        lapse_timer_init(&timer, NULL);
         assert_int_equal(lapse_start_slack(queue, &timer, cases[i].delay, cases[i].slack), 0);
         assert_int_equal(lapse_deadline(&timer), cases[i].deadline);
         lapse_queue_free(queue);
     }
+}
+
+static jmp_buf escape;
+
+static void leave_by_longjmp(lapse_queue *queue, lapse_timer *timer)
+{
+    (void)queue, (void)timer;
+    longjmp(escape, 1);
+}
+
+static void a_clear_that_is_left_early_keeps_the_rest_pending(void **state)
+{
+    lapse_queue *queue = lapse_queue_new(kind_of(state), 0);
+    struct probe *probes = new_probes(100);
+    for (size_t i = 0; i < 100; i++)
+        lapse_start(queue, &probes[i].timer, i);
+    if (setjmp(escape) == 0)
+        lapse_clear(queue, leave_by_longjmp);
+    lapse_recover(queue);
+    assert_int_equal(lapse_count(queue), 99);
+    assert_int_equal(lapse_advance(queue, 1000), 99);
+    finish(queue, probes);
+}
+
+static void the_version_numbers_spell_the_version(void **state)
+{
+    (void)state;
+    char text[32];
+    snprintf(text, sizeof text, "%d.%d.%d", LAPSE_VERSION_NUMBER / 10000,
+             LAPSE_VERSION_NUMBER / 100 % 100, LAPSE_VERSION_NUMBER % 100);
+    assert_string_equal(text, lapse_version());
 }
 
 static void postpone_the_victim(lapse_queue *queue, lapse_timer *timer)
@@ -400,6 +433,8 @@ int main(void)
         ON_EACH_KIND(an_all_zero_timer_is_idle),
         ON_EACH_KIND(slack_picks_the_roundest_tick_in_range),
         ON_EACH_KIND(a_timer_started_during_a_clear_stays_pending),
+        ON_EACH_KIND(a_clear_that_is_left_early_keeps_the_rest_pending),
+        cmocka_unit_test(the_version_numbers_spell_the_version),
 #ifdef LAPSE_SMALL_WHEEL
         cmocka_unit_test(a_small_wheel_fits_in_8_kib),
 #endif

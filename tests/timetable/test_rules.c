@@ -117,6 +117,44 @@ static void sizes_past_the_limit_are_refused(void **state)
     lapse_timetable_free(NULL);
 }
 
+/* Whichever round finds the first live id, the one that runs out of patience among them. */
+static void any_number_of_stale_bounds_may_come_before_the_first_deadline(void **state)
+{
+    (void)state;
+    enum { SIZE = 40000 };
+    for (size_t live = 16; live < SIZE; live += 48) {
+        lapse_timetable *table = lapse_timetable_new(SIZE);
+        fill(table, SIZE);
+        for (size_t id = live; id < SIZE; id++)
+            lapse_timetable_stop(table, id);
+        lapse_due due[300];
+        size_t count = lapse_timetable_take(table, LAPSE_NEVER, due, 1);
+        lapse_timetable_set(table, SIZE - 1, SIZE - live + 2);
+        count += lapse_timetable_take(table, LAPSE_NEVER, due + 1, COUNT_OF(due) - 1);
+        assert_int_equal(count, fewer(live + 1, COUNT_OF(due)));
+        for (size_t i = 0; i < count; i++)
+            assert_int_equal(due[i].id, i == 2 ? SIZE - 1 : live - 1 - i + (i > 2));
+        lapse_timetable_free(table);
+    }
+}
+
+static void many_stale_bounds_are_repaired_in_one_pass_and_the_window_grows(void **state)
+{
+    (void)state;
+    enum { SIZE = 1 << 18 };
+    lapse_timetable *table = lapse_timetable_new(SIZE);
+    fill(table, SIZE);
+    for (size_t id = 0; id < SIZE; id++)
+        lapse_timetable_set(table, id, 2 * SIZE - id);
+    lapse_timetable_set(table, SIZE / 2, SIZE / 2);
+    assert_int_equal(lapse_timetable_next(table), SIZE / 2);
+    assert_true(table->levels[1][0] > SIZE); /* no round has come near it */
+    lapse_due due[1000];
+    assert_int_equal(lapse_timetable_take(table, LAPSE_NEVER, due, COUNT_OF(due)), COUNT_OF(due));
+    assert_true(table->end >= LINE_ROOM / 4);
+    lapse_timetable_free(table);
+}
+
 static void it_uses_the_widest_vectors_that_the_processor_has(void **state)
 {
     (void)state;
@@ -137,6 +175,8 @@ int main(void)
         cmocka_unit_test(a_failed_allocation_changes_nothing_and_leaks_nothing),
         cmocka_unit_test(growing_by_one_seldom_allocates_and_shrinking_gives_memory_back),
         cmocka_unit_test(sizes_past_the_limit_are_refused),
+        cmocka_unit_test(any_number_of_stale_bounds_may_come_before_the_first_deadline),
+        cmocka_unit_test(many_stale_bounds_are_repaired_in_one_pass_and_the_window_grows),
         cmocka_unit_test(it_uses_the_widest_vectors_that_the_processor_has),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -63,7 +63,7 @@ size_t lapse_wheel_drain(struct wheel *wheel, unsigned level, lapse_tick number,
 static uint32_t group_load(const struct wheel *wheel, unsigned level, lapse_tick number)
 {
     uint32_t load = wheel->load[wheel_position(level, number) / WHEEL_LANES];
-    return (uint32_t)fewer(load, wheel->queue.count);
+    return (uint32_t)fewer(load, wheel->queue.head.count);
 }
 
 /* The number of the first slot of the group after the one that holds `time`. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The hierarchical timing wheel: its layout, and filing a timer.
+ * The hierarchical timing wheel: its paths, its layout, and filing a timer.
  *
  * With many timers the cost is memory latency, so the wheel is built to overlap its cache misses
  * and to spread them over time. A level is a ring of lists, its slots; 32 neighbours are a group.
@@ -13,7 +13,21 @@
  *     level 1        [ next group  ][    group    ][ ...     4,096 slots of 64 ticks
  *     level 2                                 [ ...          4,096 slots of 4,096 ticks
  *
- * Invariants:
+ * What costs most depends on the number of timers, and so does the path that is taken:
+ *
+ *     timers        what costs      a start (start.c)                 finding what is due
+ *     up to FEW     instructions    appends to the list `few`         scans that list (sweep.c)
+ *     up to DENSE   mispredictions  files it without a branch         sorts a handful (sweep.c)
+ *     up to MANY    instructions    files it, expecting a used slot   goes down the levels
+ *     more          cache misses    stages it                         the same, prefetching
+ *
+ * Going down the levels is in collect.c, and drain.c does it ahead of need. wheel.c joins them all
+ * to the front. A staged start only stores the deadline and notes the timer. The stage is filed in
+ * one go, with its misses overlapped, when it is full or before anything else looks at the wheel.
+ * At any size but the first, many starts in a row with one deadline begin a run: the callers'
+ * inline code then appends such timers to their slot, with no call at all.
+ *
+ * Invariants, once the stage is filed:
  *
  *  - Every used slot starts after the cursor, and at most one turn of its ring after it.
  *  - A start appends to the lowest level that reaches its deadline. The cursor only moves on, so of
@@ -28,7 +42,7 @@
 #ifndef LAPSE_QUEUE_WHEEL_H
 #define LAPSE_QUEUE_WHEEL_H
 
-#include "queue.h"
+#include "../back_end.h"
 
 /*
  * Timers that take a few microseconds to move: any more in a group are moved ahead of need. Tests
@@ -71,19 +85,20 @@ enum {
  */
 struct wheel {
     lapse_queue queue;
-    lapse_tick latest;              /* no used slot starts after this */
+    size_t staged;
     lapse_tick scouted;             /* level 0 has been prefetched up to here */
     lapse_link few;                 /* all the timers, in starting order, while `height` is 0 */
     lapse_tick few_from;            /* no deadline on `few` is earlier */
     unsigned height;                /* the levels from here up are empty */
+    uint8_t level_of[64];           /* by the highest bit of the ticks after the cursor's next */
     lapse_tick first[WHEEL_LEVELS]; /* when each level's first used slot starts, or LAPSE_NEVER */
     lapse_tick paced[WHEEL_LEVELS]; /* the cursor when each level last drained ahead */
     uint64_t used_words[WHEEL_LEVELS]; /* a bit for each word of `used` that may not be 0 */
     uint64_t used[WHEEL_LEVELS * WHEEL_SLOTS / WHEEL_WORD];
     /* Timers filed in each group and not yet drained. Stops are not subtracted: it is a guide. */
     uint32_t load[WHEEL_LEVELS * WHEEL_SLOTS / WHEEL_LANES];
-    char *stage[WHEEL_STAGE]; /* each a timer's address plus an enum staged */
-    _Alignas(max_align_t) lapse_link slots[WHEEL_LEVELS * WHEEL_SLOTS];
+    lapse_timer *stage[WHEEL_STAGE];
+    _Alignas(2 * sizeof(void *)) lapse_link slots[WHEEL_LEVELS * WHEEL_SLOTS];
 };
 
 static inline struct wheel *wheel_of(lapse_queue *queue)
@@ -125,8 +140,8 @@ static ALWAYS_INLINE void wheel_mark(struct wheel *wheel, unsigned level, lapse_
  * Puts a timer at the head or the tail of its slot on `level`. It does not branch on whether the
  * slot was in use: except among many timers, that is a toss-up.
  */
-static ALWAYS_INLINE void wheel_file(struct wheel *wheel, unsigned level, lapse_timer *timer,
-                                     lapse_tick deadline, bool at_head)
+static ALWAYS_INLINE size_t wheel_file(struct wheel *wheel, unsigned level, lapse_timer *timer,
+                                       lapse_tick deadline, bool at_head)
 {
     lapse_tick number = deadline >> wheel_shift(level);
     size_t position = wheel_position(level, number);
@@ -136,8 +151,8 @@ static ALWAYS_INLINE void wheel_file(struct wheel *wheel, unsigned level, lapse_
     link_join(at_head ? slot : end, link_of(timer));
     link_join(link_of(timer), at_head ? end : slot);
     wheel->load[position / WHEEL_LANES]++;
-    wheel->latest = later(wheel->latest, deadline);
     wheel_mark(wheel, level, number);
+    return position;
 }
 
 /* Files a timer that comes down from a higher level: ahead of those that started after it. */
@@ -149,34 +164,44 @@ static ALWAYS_INLINE void wheel_lower(struct wheel *wheel, unsigned level, lapse
 /* The lowest level that reaches `deadline`, which is after the cursor. */
 static inline unsigned wheel_level(const struct wheel *wheel, lapse_tick deadline)
 {
-    unsigned bits = highest_bit((deadline - wheel->queue.cursor - 1) | (WHEEL_SLOTS - 1));
-    return (bits - (WHEEL_SLOT_BITS - WHEEL_FAN_BITS)) / WHEEL_FAN_BITS;
+    return wheel->level_of[highest_bit((deadline - wheel->queue.cursor - 1) | 1)];
 }
 
-/* Files a timer that starts, or whose postponement has come to light. */
-static ALWAYS_INLINE void wheel_insert(struct wheel *wheel, lapse_timer *timer, lapse_tick deadline)
+/* Files a timer that starts, or whose postponement has come to light. Returns its position. */
+static ALWAYS_INLINE size_t wheel_insert(struct wheel *wheel, lapse_timer *timer,
+                                         lapse_tick deadline)
 {
     unsigned level = wheel_level(wheel, deadline);
     if (UNLIKELY(level >= wheel->height))
         wheel->height = level + 1;
-    wheel_file(wheel, level, timer, deadline, false);
+    return wheel_file(wheel, level, timer, deadline, false);
 }
 
-/* wheel_insert out of line, for where it is rare. */
-void lapse_wheel_insert(struct wheel *wheel, lapse_timer *timer, lapse_tick deadline);
+/* wheel_insert out of line, for where it is rare. Returns 0, for a start to return. */
+int lapse_wheel_insert(struct wheel *wheel, lapse_timer *timer, lapse_tick deadline);
+
+static ALWAYS_INLINE size_t wheel_position_for(const struct wheel *wheel, lapse_tick deadline)
+{
+    unsigned level = wheel_level(wheel, deadline);
+    return wheel_position(level, deadline >> wheel_shift(level));
+}
+
+/* For a slot that is in use. */
+static ALWAYS_INLINE void wheel_append(struct wheel *wheel, size_t position, lapse_timer *timer)
+{
+    list_append(&wheel->slots[position], link_of(timer));
+    wheel->load[position / WHEEL_LANES]++;
+}
 
 /* wheel_insert, in half the instructions when the slot is in use, as among many timers it is. */
 static ALWAYS_INLINE void wheel_insert_dense(struct wheel *wheel, lapse_timer *timer,
                                              lapse_tick deadline)
 {
-    unsigned level = wheel_level(wheel, deadline);
-    size_t position = wheel_position(level, deadline >> wheel_shift(level));
-    if (LIKELY(wheel_is_used(wheel, position))) {
-        wheel->load[position / WHEEL_LANES]++;
-        list_append(&wheel->slots[position], link_of(timer));
-    } else {
+    size_t position = wheel_position_for(wheel, deadline);
+    if (LIKELY(wheel_is_used(wheel, position)))
+        wheel_append(wheel, position, timer);
+    else
         lapse_wheel_insert(wheel, timer, deadline);
-    }
 }
 
 /* The used slots from `position` to the end of its group: bit i stands for position + i. */
@@ -216,6 +241,15 @@ static inline lapse_tick wheel_close_first(struct wheel *wheel, unsigned level)
     wheel->used[position / WHEEL_WORD] &= ~wheel_bit(position);
     return wheel->first[level] = wheel_seek(wheel, level, number);
 }
+
+/* Chooses how timers start from now on, by their number. Nothing is staged. */
+void lapse_wheel_choose_start(struct wheel *wheel);
+
+/* The same, but not by staging. */
+void lapse_wheel_file_at_once(struct wheel *wheel);
+
+/* Ends a run, and files what is staged. */
+void lapse_wheel_settle(lapse_queue *queue);
 
 /* The back end's `collect` while the timers are on `few`. */
 void lapse_wheel_scan(struct wheel *wheel, lapse_tick limit);

@@ -7,8 +7,6 @@
 #include "wheel.h"
 
 enum {
-    /* A group with fewer timers has most of them alone in a slot, and they fire from there. */
-    SPARSE_GROUP = 16,
     /* Timers that one scouting walk loads: few enough to stay in the second-level cache. */
     SCOUT_AT_MOST = 4096,
 };
@@ -52,7 +50,7 @@ static inline size_t collect_ticks(struct wheel *wheel, lapse_tick last, size_t 
         if (UNLIKELY(budget == 0))
             return 0;
         if (tick > wheel->scouted) {
-            if (*load <= WHEEL_LANES || wheel->queue.count <= WHEEL_MANY)
+            if (*load <= WHEEL_LANES || wheel->queue.head.count <= WHEEL_MANY)
                 *load = 0;
             else if (list_empty(&wheel->queue.due))
                 scout(wheel, tick);
@@ -82,33 +80,12 @@ static inline size_t collect_ticks(struct wheel *wheel, lapse_tick last, size_t 
     return budget;
 }
 
-/*
- * Collects from an upper level, up to `last`, for as long as each slot holds one timer. The first
- * slot that needs sorting drains instead. Returns what is left of `budget`.
- */
-static inline size_t collect_slots(struct wheel *wheel, unsigned level, lapse_tick last,
-                                   size_t budget)
+/* Drains the first group of an upper level. Returns what is left of `budget`. */
+static inline size_t drain_first(struct wheel *wheel, unsigned level, size_t budget)
 {
-    for (lapse_tick start = wheel->first[level];; budget--) {
-        lapse_tick number = start >> wheel_shift(level);
-        size_t position = wheel_position(level, number);
-        lapse_link *slot = &wheel->slots[position], *link = slot->next;
-        if (link != slot) {
-            lapse_tick deadline = timer_of(link)->deadline;
-            bool sparse = wheel->load[position / WHEEL_LANES] < SPARSE_GROUP;
-            if (!sparse || link != slot->prev || deadline > last ||
-                deadline >> wheel_shift(level) != number) {
-                wheel->queue.cursor = start - 1;
-                uint64_t lanes = sparse ? 1 : wheel_lanes(wheel, position);
-                return budget -
-                       fewer(lapse_wheel_drain(wheel, level, number, lanes, budget), budget);
-            }
-            list_append(&wheel->queue.due, link);
-        }
-        start = wheel_close_first(wheel, level);
-        if (start > last || budget == 1)
-            return budget - 1;
-    }
+    lapse_tick number = wheel->first[level] >> wheel_shift(level);
+    uint64_t lanes = wheel_lanes(wheel, wheel_position(level, number));
+    return budget - fewer(lapse_wheel_drain(wheel, level, number, lanes, budget), budget);
 }
 
 bool lapse_wheel_collect(struct wheel *wheel, lapse_tick limit, size_t *budget)
@@ -127,9 +104,8 @@ bool lapse_wheel_collect(struct wheel *wheel, lapse_tick limit, size_t *budget)
         if (*budget == 0)
             return false;
         wheel->queue.cursor = first - 1;
-        lapse_tick last = earlier(limit, second - 1);
-        *budget = level == 0 ? collect_ticks(wheel, last, *budget)
-                             : collect_slots(wheel, level, last, *budget);
+        *budget = level == 0 ? collect_ticks(wheel, earlier(limit, second - 1), *budget)
+                             : drain_first(wheel, level, *budget);
     }
     return true;
 }

@@ -1,25 +1,29 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * The wheel as a back end. wheel.h has its layout, and the other wheel_ files a job each:
- *
- *     start     filing a timer, at once or staged
- *     collect   finding what is due, in order
- *     sweep     the same, quicker, when that is only a handful
- *     drain     moving timers down a level, ahead of need
- */
-#include "wheel_start.h"
+/* The wheel as a back end. wheel.h is the first page. */
+#include "wheel.h"
 
 /* Timers that lapse_next reads in a slot to find the earliest, rather than waking to sort. */
 enum { PEEK_AT_MOST = 8 };
 
-static bool wheel_collect(lapse_queue *queue, lapse_tick limit, size_t *budget)
+/* Every operation begins here, so the rest of the wheel knows nothing of runs and the stage. */
+static inline struct wheel *settled(lapse_queue *queue)
 {
     struct wheel *wheel = wheel_of(queue);
+    if (queue->head.run_deadline | wheel->staged)
+        lapse_wheel_settle(queue);
+    return wheel;
+}
+
+static bool wheel_collect(lapse_queue *queue, lapse_tick limit, size_t *budget)
+{
+    struct wheel *wheel = settled(queue);
+    if (queue->deferring)
+        lapse_wheel_file_at_once(wheel);
     if (wheel->height == 0) {
         lapse_wheel_scan(wheel, limit);
         return true;
     }
-    return (queue->count <= WHEEL_DENSE && lapse_wheel_sweep(wheel, limit)) ||
+    return (queue->head.count <= WHEEL_DENSE && lapse_wheel_sweep(wheel, limit)) ||
            lapse_wheel_collect(wheel, limit, budget);
 }
 
@@ -35,7 +39,7 @@ static lapse_tick peek(lapse_link *slot, unsigned level, lapse_tick start)
 
 static lapse_tick wheel_next(lapse_queue *queue)
 {
-    struct wheel *wheel = wheel_of(queue);
+    struct wheel *wheel = settled(queue);
     lapse_tick next = LAPSE_NEVER;
     for (lapse_link *link = wheel->few.next; link != &wheel->few; link = link->next)
         next = earlier(next, timer_of(link)->deadline);
@@ -47,7 +51,7 @@ static lapse_tick wheel_next(lapse_queue *queue)
                 continue;
             if (start < next)
                 next = earlier(next, peek(slot, level, start));
-            if (level > 0 && queue->count > WHEEL_CROWD)
+            if (level > 0 && queue->head.count > WHEEL_CROWD)
                 next = lapse_wheel_next_work(wheel, level, next);
             break;
         }
@@ -57,7 +61,8 @@ static lapse_tick wheel_next(lapse_queue *queue)
 
 static void wheel_gather(lapse_queue *queue, lapse_link *list)
 {
-    struct wheel *wheel = wheel_of(queue);
+    struct wheel *wheel = settled(queue);
+    lapse_wheel_file_at_once(wheel);
     list_move_all(list, &wheel->few);
     for (unsigned level = wheel->height; level-- > 0;) {
         for (lapse_tick start = wheel->first[level]; start != LAPSE_NEVER;
@@ -66,12 +71,36 @@ static void wheel_gather(lapse_queue *queue, lapse_link *list)
     }
 }
 
+static bool wheel_visit(lapse_queue *queue, lapse_visitor *visit, void *context)
+{
+    struct wheel *wheel = settled(queue);
+    for (size_t word = 0; word < wheel->height * (size_t)(WHEEL_SLOTS / WHEEL_WORD); word++)
+        for (uint64_t used = wheel->used[word]; used; used &= used - 1)
+            if (!list_visit(&wheel->slots[word * WHEEL_WORD + lowest_bit(used)], visit, context))
+                return false;
+    return list_visit(&wheel->few, visit, context);
+}
+
+/* Once the stage does not name it, a timer is on a list like any other. */
+static bool wheel_move(lapse_queue *queue, lapse_timer *to, lapse_timer *from)
+{
+    (void)to, (void)from;
+    settled(queue);
+    return false;
+}
+
+static bool wheel_reserve(lapse_queue *queue)
+{
+    lapse_wheel_file_at_once(settled(queue));
+    return true;
+}
+
 static lapse_tick wheel_rest(lapse_queue *queue, size_t budget)
 {
-    struct wheel *wheel = wheel_of(queue);
+    struct wheel *wheel = settled(queue);
     if (wheel->height == 0)
         return wheel->few_from;
-    if (UNLIKELY(queue->count <= WHEEL_FEW / 8)) {
+    if (UNLIKELY(queue->head.count <= WHEEL_FEW / 8)) {
         wheel_gather(queue, &wheel->few);
         wheel->height = 0;
         wheel->few_from = 0;
@@ -80,26 +109,29 @@ static lapse_tick wheel_rest(lapse_queue *queue, size_t budget)
     }
 
     lapse_tick quiet_until = LAPSE_NEVER;
-    if (queue->count > WHEEL_CROWD) {
+    if (queue->head.count > WHEEL_CROWD)
         quiet_until = lapse_wheel_work_ahead(wheel, budget);
-        lapse_wheel_choose_start(wheel);
-    }
+    lapse_wheel_choose_start(wheel);
     for (unsigned level = 0; level < wheel->height; level++)
         quiet_until = earlier(quiet_until, wheel->first[level]);
     return quiet_until;
 }
 
-static void wheel_init(lapse_queue *queue, size_t size)
+static void wheel_init(lapse_queue *queue, size_t size, resize_function *resize)
 {
-    (void)size;
+    (void)size, (void)resize;
     struct wheel *wheel = wheel_of(queue);
     wheel->height = 0;
-    wheel->latest = wheel->scouted = wheel->few_from = 0;
+    wheel->staged = 0;
+    wheel->scouted = wheel->few_from = 0;
     list_init(&wheel->few);
     lapse_wheel_choose_start(wheel);
+    for (unsigned bit = 0; bit < sizeof wheel->level_of; bit++)
+        wheel->level_of[bit] =
+            (uint8_t)(bit < WHEEL_SLOT_BITS ? 0 : (bit - WHEEL_SLOT_BITS) / WHEEL_FAN_BITS + 1);
     for (unsigned level = 0; level < WHEEL_LEVELS; level++) {
         wheel->first[level] = LAPSE_NEVER;
-        wheel->paced[level] = queue->now;
+        wheel->paced[level] = queue->head.now;
         wheel->used_words[level] = 0;
     }
     for (size_t i = 0; i < sizeof wheel->used / sizeof wheel->used[0]; i++)
@@ -116,4 +148,8 @@ const struct back_end lapse_wheel_back_end = {
     .rest = wheel_rest,
     .next = wheel_next,
     .gather = wheel_gather,
+    .visit = wheel_visit,
+    .reserve = wheel_reserve,
+    .move = wheel_move,
+    .settle = lapse_wheel_settle,
 };
