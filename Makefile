@@ -4,7 +4,7 @@ JOBS := $(shell nproc)
 
 TOOL_PACKAGES := gcc libc6-dev cmake pkg-config libjson-c-dev libpcre2-dev zlib1g-dev tzdata \
 	libmicrohttpd-dev libhiredis-dev libssl-dev
-TEST_PACKAGES := $(TOOL_PACKAGES) libcmocka-dev libcsv-dev libsodium-dev libuv1-dev libevent-dev \
+TEST_PACKAGES := $(TOOL_PACKAGES) g++ libcmocka-dev libcsv-dev libsodium-dev libuv1-dev libevent-dev \
 	liburing-dev redis-server openssl
 BENCH_PACKAGES := $(TEST_PACKAGES) libev-dev libglib2.0-dev mawk gnuplot-nox
 

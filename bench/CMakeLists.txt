@@ -11,7 +11,7 @@ endfunction()
 
 add_subdirectory(queue)
 add_subdirectory(monitor)
-add_subdirectory(service)
+add_subdirectory(real_time)
 if(LAPSE_TOOLS)
   add_subdirectory(replay)
 endif()

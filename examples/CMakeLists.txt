@@ -1,5 +1,7 @@
-foreach(example heartbeat_server idle_server firmware)
+foreach(example heartbeat_server idle_server thread_per_core firmware)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE lapse)
 endforeach()
 add_test(NAME firmware_example COMMAND firmware)
+add_test(NAME thread_per_core_example COMMAND thread_per_core)
+set_tests_properties(thread_per_core_example PROPERTIES LABELS threads TIMEOUT 60)

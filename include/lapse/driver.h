@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Timers in real time, on the caller's event loop. Linux.
+ * Timers in real time, on the caller's event loop.
  *
- * A driver ties a queue to the clock and to one alarm: a pollable descriptor, or a timer of the
- * loop's own (see adapters/). When the alarm rings, the loop calls lapse_driver_run. It has no lock
- * and no thread: use it from one thread at a time. Like an epoll descriptor, it serves one process:
- * after a fork, one of the two may only free it.
+ * A driver ties a queue to the clock and to one alarm: a descriptor to poll on Linux, a timeout for
+ * your own poll, or a timer of the loop's own (see adapters/). When the alarm rings, the loop calls
+ * lapse_driver_run. It has no lock and no thread: use it from one thread at a time. Like an epoll
+ * descriptor, it serves one process: after a fork, one of the two may only free it.
  *
- * A delay counts from the real time of the call and rounds up, so nothing fires early. The alarm
- * is set only when the next wake-up moves earlier or has passed.
+ * A delay counts from the real time of the call and rounds up, so nothing fires early. A delay of
+ * 0, or a deadline in the past, fires in the next run. The alarm is set only when the next wake-up
+ * moves earlier or has passed.
  */
 #ifndef LAPSE_DRIVER_H
 #define LAPSE_DRIVER_H
@@ -22,7 +23,7 @@ extern "C" {
 typedef struct lapse_driver lapse_driver;
 typedef lapse_service_options lapse_driver_options;
 
-/* A driver with a descriptor. `options` and failure are as for lapse_service_new. */
+/* A driver, with a descriptor on Linux. `options` and failure are as for lapse_service_new. */
 LAPSE_API lapse_driver *lapse_driver_new(const lapse_driver_options *options);
 
 /*
@@ -32,11 +33,18 @@ LAPSE_API lapse_driver *lapse_driver_new(const lapse_driver_options *options);
 LAPSE_API void lapse_driver_free(lapse_driver *driver);
 
 /*
- * The descriptor, or -1 under an adapter. It becomes readable when lapse_driver_run has work, with
- * a new edge each time. Poll it; there is no need to read it, and the driver closes it. Take it out
- * of an epoll set or a ring first, since it can outlive the close there.
+ * The descriptor; -1 under an adapter, and on other systems than Linux. It becomes readable when
+ * lapse_driver_run has work, with a new edge each time. Poll it; there is no need to read it, and
+ * the driver closes it. Take it out of an epoll set or a ring first, since it can outlive the close
+ * there.
  */
 LAPSE_API int lapse_driver_fd(const lapse_driver *driver);
+
+/*
+ * For a loop that does not poll the descriptor: how many milliseconds it may sleep before
+ * lapse_driver_run, rounded up, or -1 for no limit. Ask again before each sleep. O(1).
+ */
+LAPSE_API int lapse_driver_timeout(const lapse_driver *driver);
 
 /*
  * Fires what is due, up to 1,024 timers, and sets the alarm: to ring at once if more are due, so
@@ -44,6 +52,27 @@ LAPSE_API int lapse_driver_fd(const lapse_driver *driver);
  * harmless, and from a callback it does nothing.
  */
 LAPSE_API int lapse_driver_run(lapse_driver *driver);
+
+/* lapse_recover, after a callback has left lapse_driver_run or lapse_driver_clear. */
+LAPSE_API void lapse_driver_recover(lapse_driver *driver);
+
+/* The driver of the queue that one of its callbacks has received. */
+LAPSE_API lapse_driver *lapse_driver_of(const lapse_queue *queue);
+
+/* A pointer of the caller's own, for callbacks to find. It starts as NULL. */
+LAPSE_API void lapse_driver_set_data(lapse_driver *driver, void *data);
+LAPSE_API void *lapse_driver_data(const lapse_driver *driver);
+
+/* The clock's present time in nanoseconds: CLOCK_MONOTONIC, or the performance counter. */
+LAPSE_API uint64_t lapse_driver_now(const lapse_driver *driver);
+
+/* The number of pending timers. */
+LAPSE_API size_t lapse_driver_count(const lapse_driver *driver);
+
+/* lapse_clear: stops every timer, and hands each to `release`. An adapter's loop may then end. */
+LAPSE_API size_t lapse_driver_clear(lapse_driver *driver, lapse_callback *release);
+
+/* ---- Timers ---- */
 
 /*
  * Starts or restarts `timer`, to fire after `delay_ns`. A deadline past the clock's 292nd year
@@ -53,7 +82,14 @@ LAPSE_API int lapse_driver_run(lapse_driver *driver);
  */
 LAPSE_API int lapse_driver_start(lapse_driver *driver, lapse_timer *timer, uint64_t delay_ns);
 
-/* lapse_driver_start for heartbeats: it trades as lapse_postpone does. */
+/* lapse_driver_start with a deadline on the clock of lapse_driver_now. */
+LAPSE_API int lapse_driver_start_at(lapse_driver *driver, lapse_timer *timer, uint64_t deadline_ns);
+
+/* lapse_driver_start that may fire up to `slack_ns` later, to share a wake-up with other timers. */
+LAPSE_API int lapse_driver_start_slack(lapse_driver *driver, lapse_timer *timer, uint64_t delay_ns,
+                                       uint64_t slack_ns);
+
+/* lapse_driver_start for heartbeats. It is cheaper, but the order among equal deadlines is lost. */
 LAPSE_API int lapse_driver_postpone(lapse_driver *driver, lapse_timer *timer, uint64_t delay_ns);
 
 /*
@@ -62,14 +98,53 @@ LAPSE_API int lapse_driver_postpone(lapse_driver *driver, lapse_timer *timer, ui
  */
 LAPSE_API bool lapse_driver_stop(lapse_driver *driver, lapse_timer *timer);
 
-/* ---- The queue itself: periodic timers, slack, counting and clearing ---- */
+/*
+ * The deadline of the latest start, as rounded to a tick; LAPSE_NEVER if it never comes. Another
+ * driver on the same clock takes it in lapse_driver_start_at. lapse_pending says if it is pending.
+ */
+LAPSE_API uint64_t lapse_driver_deadline(const lapse_driver *driver, const lapse_timer *timer);
 
-/* The queue that callbacks receive. Its tick is the resolution. Do not advance or free it. */
+/* ---- Periodic timers ---- */
+
+typedef struct lapse_driver_periodic lapse_driver_periodic;
+
+/*
+ * Runs when a period ends. `periods` is how many have ended since the last call. The timer is
+ * already pending for the next; stop it before freeing it.
+ */
+typedef void lapse_driver_periodic_callback(lapse_driver *driver, lapse_driver_periodic *periodic,
+                                            uint64_t periods);
+
+/* Pass `timer` to the calls that stop a timer or ask about it. The other members are private. */
+struct lapse_driver_periodic {
+    lapse_timer timer;
+    uint64_t due_ns, period_ns;
+    lapse_driver_periodic_callback *callback;
+};
+
+/* Makes `periodic` idle, with `callback` to run when a period ends. */
+LAPSE_API void lapse_driver_periodic_init(lapse_driver_periodic *periodic,
+                                          lapse_driver_periodic_callback *callback);
+
+/*
+ * Starts or restarts `periodic`: it fires after `delay_ns` and then every `period_ns`, and does not
+ * drift. Returns as lapse_driver_start, or LAPSE_EINVAL for a period of 0.
+ */
+LAPSE_API int lapse_driver_start_periodic(lapse_driver *driver, lapse_driver_periodic *periodic,
+                                          uint64_t delay_ns, uint64_t period_ns);
+
+/* ---- The queue itself, to visit or move timers ---- */
+
+/*
+ * The queue that callbacks receive. Its tick is the resolution, so its own calls do not take
+ * nanoseconds. Do not advance or free it, or set its data.
+ */
 LAPSE_API lapse_queue *lapse_driver_queue(const lapse_driver *driver);
 
 /*
  * The delay to give the queue for `delay_ns` from now. lapse_now is only the time of the latest
- * run, so a delay worked out in any other way may end early.
+ * run, so a delay worked out in any other way may end early. It is no period: use
+ * lapse_driver_start_periodic.
  */
 LAPSE_API lapse_tick lapse_driver_delay(const lapse_driver *driver, uint64_t delay_ns);
 
@@ -83,8 +158,9 @@ LAPSE_API int lapse_driver_update(lapse_driver *driver);
 
 /*
  * Has the loop call lapse_driver_run once, about `delay_ns` from now, in place of any earlier
- * request; LAPSE_NEVER cancels. The loop must poll for I/O between two runs. Ringing early costs
- * only a wake-up. Returns 0 or a LAPSE_E* error; cancelling cannot fail.
+ * request; LAPSE_NEVER cancels, and any other delay is at most a day. The loop must poll for I/O
+ * between two runs. Ringing early costs only a wake-up. Returns 0 or a LAPSE_E* error; cancelling
+ * cannot fail.
  */
 typedef int lapse_alarm(void *context, uint64_t delay_ns);
 
@@ -97,6 +173,21 @@ LAPSE_API lapse_driver *lapse_driver_new_with_alarm(const lapse_driver_options *
 
 #ifdef __cplusplus
 }
+
+/* As for the queue, C++ recovers by itself when an exception passes through. */
+extern "C++" inline int lapse_driver_run_(lapse_driver *driver)
+{
+    return lapse_guard_(driver, lapse_driver_recover, [=] { return lapse_driver_run(driver); });
+}
+
+extern "C++" inline size_t lapse_driver_clear_(lapse_driver *driver, lapse_callback *release)
+{
+    return lapse_guard_(driver, lapse_driver_recover,
+                        [=] { return lapse_driver_clear(driver, release); });
+}
+
+#define lapse_driver_run(...) lapse_driver_run_(__VA_ARGS__)
+#define lapse_driver_clear(...) lapse_driver_clear_(__VA_ARGS__)
 #endif
 
 #endif

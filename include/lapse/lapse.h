@@ -35,7 +35,9 @@
 #define LAPSE_VERSION_NUMBER                                                                       \
     (LAPSE_VERSION_MAJOR * 10000 + LAPSE_VERSION_MINOR * 100 + LAPSE_VERSION_PATCH)
 
-#if defined(__GNUC__) && !defined(_WIN32)
+#if defined(_WIN32) && defined(LAPSE_BUILDING_SHARED)
+#define LAPSE_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define LAPSE_API __attribute__((visibility("default")))
 #else
 #define LAPSE_API

@@ -1,20 +1,21 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Timers in real time, on a thread of their own. Linux 4.14 or later.
+ * Timers in real time, on a thread of their own.
  *
  * A service is a queue, a lock, and a thread that sleeps until the queue has work. A task is
  * embedded in the caller's own object. Every call is safe from any thread and from callbacks,
  * except that a callback may not free its service. None is safe in a signal handler, and none is a
  * cancellation point.
  *
- *  - A delay counts from a fresh reading of the clock and rounds up: nothing runs early.
+ *  - A delay counts from a fresh reading of the clock and rounds up: nothing runs early. A
+ *    delay of 0, or a deadline in the past, is due at once.
  *  - Callbacks run on the service's thread, one at a time, in deadline order, with no lock held.
  *  - The service does not touch a task once its callback has begun, unless it is pending again.
  *  - In the child of a fork no call blocks and no task runs. A start gives LAPSE_EFORKED, a stop
  *    gives LAPSE_IDLE, and the parent is not disturbed. The child may make a service of its own.
  *
- * The caller keeps one promise: a pending task is not moved, freed or initialised again, and a task
- * that is pending or running is passed only to its own service.
+ * In return, the caller does not move or free a pending task, or initialise it again, and passes a
+ * task that is pending or running only to its own service.
  */
 #ifndef LAPSE_SERVICE_H
 #define LAPSE_SERVICE_H
@@ -31,7 +32,7 @@ typedef struct lapse_task lapse_task;
 
 /* Zero is the default of every member. */
 struct lapse_service_options {
-    size_t size;     /* sizeof(lapse_service_options); 0 stands for the members below */
+    size_t size;     /* sizeof(lapse_service_options); 0 leaves out `clock` and what follows */
     lapse_kind kind; /* the queue's back end */
 
     /*
@@ -40,8 +41,16 @@ struct lapse_service_options {
      */
     uint64_t resolution_ns;
 
-    /* Count the time that the machine is suspended: CLOCK_BOOTTIME in place of CLOCK_MONOTONIC. */
+    /* On Linux only: count the time that the machine is suspended, by CLOCK_BOOTTIME. */
     bool count_suspended;
+
+    /*
+     * For tests: a clock in nanoseconds, in place of the system's. It needs `size`. It must never
+     * go back, and a service calls it from any thread. After moving it, call lapse_service_flush or
+     * lapse_driver_run.
+     */
+    uint64_t (*clock)(void *context);
+    void *clock_context;
 };
 
 /* Runs when a task is due. It may start, stop or free any task, its own too. */
@@ -64,10 +73,10 @@ typedef enum {
 /* ---- Services ---- */
 
 /*
- * Starts a service, with the defaults if `options` is NULL. It takes one descriptor, closed on
- * exec, and one thread, which blocks every signal but those that a fault raises. On failure it
- * returns NULL and sets errno: EINVAL for a bad option, else as the system did (ENOMEM, EMFILE,
- * EAGAIN).
+ * Starts a service, with the defaults if `options` is NULL. It takes one descriptor on Linux,
+ * closed on exec, and one thread, which blocks every signal but those that a fault raises. On
+ * failure it returns NULL and sets errno: EINVAL for a bad option, else as the system did (ENOMEM,
+ * EMFILE, EAGAIN).
  */
 LAPSE_API lapse_service *lapse_service_new(const lapse_service_options *options);
 
@@ -78,11 +87,30 @@ LAPSE_API lapse_service *lapse_service_new(const lapse_service_options *options)
 LAPSE_API void lapse_service_shutdown(lapse_service *service);
 
 /*
+ * Shuts down, waits for a running callback, and hands each pending task to `release`, which may be
+ * NULL. That runs on the caller's thread, as the task's callback would: it may free the task.
+ * Returns how many it handed back. From a callback it only shuts down. O(n).
+ */
+LAPSE_API size_t lapse_service_close(lapse_service *service, lapse_task_callback *release);
+
+/*
  * Shuts down, waits for a running callback, and frees the service. NULL is fine. Threads that are
  * waiting in lapse_service_stop_wait return as usual; any other call must be over by the time the
  * callback is. A task that was pending needs lapse_task_init before it is used again.
  */
 LAPSE_API void lapse_service_free(lapse_service *service);
+
+/* The clock's present time in nanoseconds: CLOCK_MONOTONIC, or the performance counter. */
+LAPSE_API uint64_t lapse_service_now(const lapse_service *service);
+
+/* The number of pending tasks. */
+LAPSE_API size_t lapse_service_count(lapse_service *service);
+
+/*
+ * Waits until every task that is due now has run, or the service shuts down. From a callback it
+ * does nothing.
+ */
+LAPSE_API void lapse_service_flush(lapse_service *service);
 
 /* ---- Tasks ---- */
 
@@ -101,7 +129,16 @@ LAPSE_API void lapse_task_init(lapse_task *task, lapse_task_callback *callback);
  */
 LAPSE_API int lapse_service_start(lapse_service *service, lapse_task *task, uint64_t delay_ns);
 
-/* lapse_service_start for heartbeats: it trades as lapse_postpone does. */
+/* lapse_service_start with a deadline on the clock of lapse_service_now. */
+LAPSE_API int lapse_service_start_at(lapse_service *service, lapse_task *task,
+                                     uint64_t deadline_ns);
+
+/* lapse_service_start that may run up to `slack_ns` later, to share a wake-up with other tasks. */
+LAPSE_API int lapse_service_start_slack(lapse_service *service, lapse_task *task, uint64_t delay_ns,
+                                        uint64_t slack_ns);
+
+/* lapse_service_start for heartbeats. It is cheaper, but the order among equal deadlines is lost.
+ */
 LAPSE_API int lapse_service_postpone(lapse_service *service, lapse_task *task, uint64_t delay_ns);
 
 /*
@@ -118,6 +155,12 @@ LAPSE_API lapse_stop_result lapse_service_stop(lapse_service *service, lapse_tas
  */
 LAPSE_API lapse_stop_result lapse_service_stop_wait(lapse_service *service, lapse_task *task);
 
+/* Whether `task` has been started, and has neither begun to run nor stopped since. */
+LAPSE_API bool lapse_service_pending(lapse_service *service, const lapse_task *task);
+
+/* The deadline of the latest start, as rounded to a tick; LAPSE_NEVER if it never comes. */
+LAPSE_API uint64_t lapse_service_deadline(lapse_service *service, const lapse_task *task);
+
 /* ---- Periodic tasks ---- */
 
 typedef struct lapse_periodic_task lapse_periodic_task;
@@ -129,7 +172,7 @@ typedef struct lapse_periodic_task lapse_periodic_task;
 typedef void lapse_periodic_task_callback(lapse_service *service, lapse_periodic_task *periodic,
                                           uint64_t periods);
 
-/* Pass `task` to lapse_service_stop and lapse_service_stop_wait. The other members are private. */
+/* Pass `task` to the calls that stop a task or ask about it. The other members are private. */
 struct lapse_periodic_task {
     lapse_task task;
     uint64_t due_ns, period_ns;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "array.h"
 
-#include "system.h"
+#include "../system/system.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A monitor's life, and its polls. */
+#include "../options.h"
 #include "silence.h"
 
 #include <errno.h>
@@ -10,8 +11,9 @@ enum { POLL_BATCH = 64 };
 
 lapse_monitor *lapse_monitor_new(const lapse_monitor_options *options, lapse_tick now)
 {
-    if (!options || options->size != sizeof *options || options->timeout == 0 ||
-        options->stall == 1 || options->max_keys > LAPSE_MAX_KEYS) {
+    lapse_monitor_options chosen;
+    if (!options || !options_read(&chosen, sizeof chosen, options, options->size) ||
+        chosen.timeout == 0 || chosen.stall == 1 || chosen.max_keys > LAPSE_MAX_KEYS) {
         errno = EINVAL;
         return NULL;
     }
@@ -20,14 +22,14 @@ lapse_monitor *lapse_monitor_new(const lapse_monitor_options *options, lapse_tic
         errno = ENOMEM;
         return NULL;
     }
-    *monitor = (lapse_monitor){.options = *options,
+    *monitor = (lapse_monitor){.options = chosen,
                                .judged_at = LAPSE_NEVER,
                                .longest_key = 1,
 
-                               .timeouts = {options->timeout}};
-    if (!options->max_keys)
+                               .timeouts = {chosen.timeout}};
+    if (!chosen.max_keys)
         monitor->options.max_keys = LAPSE_MAX_KEYS;
-    lapse_monitor_set_stall(monitor, options->stall);
+    lapse_monitor_set_stall(monitor, chosen.stall);
     observe_time(monitor, now);
 
     if (lapse_table_init(&monitor->table))

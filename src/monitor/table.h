@@ -9,10 +9,10 @@
 #ifndef LAPSE_MONITOR_TABLE_H
 #define LAPSE_MONITOR_TABLE_H
 
+#include "../system/system.h"
 #include "id_set.h"
 #include "index.h"
 #include "siphash_avx512.h"
-#include "system.h"
 
 #include <lapse/monitor.h>
 #include <lapse/timetable.h>

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A watcher's life: its making, its rounds of work, and its end. */
+#include "../options.h"
 #include "watcher.h"
 
 #include <errno.h>
@@ -47,11 +48,11 @@ static const char *configure_links(link_settings *links, const lapse_store_optio
 /* Returns NULL, or what is wrong with the options. */
 static const char *configure(lapse_store *store, const lapse_store_options *given)
 {
-    lapse_store_options options = {0};
-    if (!given || given->size < offsetof(lapse_store_options, rules) ||
-        given->size > sizeof options || !given->url)
-        return "the options need their size and a URL";
-    memcpy(&options, given, given->size);
+    lapse_store_options options;
+    if (!given || !options_read(&options, sizeof options, given, given->size))
+        return "the options lack their size, or set a member that this version does not have";
+    if (!options.url)
+        return "the options need a URL";
     if (options.max_keys > LAPSE_MAX_KEYS)
         return "the limit on keys is above LAPSE_MAX_KEYS";
     if (!copy_name(store->name, options.name ? options.name : "default"))

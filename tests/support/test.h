@@ -8,7 +8,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef WITHOUT_CMOCKA
+#include "without_cmocka.h"
+#else
 #include <cmocka.h>
+#endif
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 

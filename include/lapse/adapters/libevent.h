@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <event2/event.h>
+#include <event2/event_struct.h>
 
 #include <lapse/driver.h>
 
@@ -38,9 +39,7 @@ static inline int lapse_event_alarm_(void *context, uint64_t delay_ns)
         event_del(event);
         return 0;
     }
-    /* At most a day, which fits any time_t. */
-    const uint64_t day_us = UINT64_C(86400000000), delay_us = (delay_ns + 999) / 1000;
-    const uint64_t wait_us = delay_us < day_us ? delay_us : day_us;
+    const uint64_t wait_us = (delay_ns + 999) / 1000;
     struct timeval wait;
     wait.tv_sec = (int)(wait_us / 1000000);
     wait.tv_usec = (int)(wait_us % 1000000);
@@ -63,6 +62,22 @@ static inline int lapse_event_init(lapse_event *adapter, struct event_base *base
         return 0;
     lapse_driver_free(adapter->driver);
     return LAPSE_ENOMEM;
+}
+
+/*
+ * Whether pending timers keep the loop alive, as they do at first. They fire while it runs.
+ * libevent has no call for this, so it sets the flag by which the loop overlooks its own internal
+ * events.
+ */
+static inline void lapse_event_keep_alive(lapse_event *adapter, bool keep)
+{
+    struct event *event = adapter->event;
+    const int was_pending = event_pending(event, EV_TIMEOUT, NULL);
+    event_del(event);
+    short *flags = &event->ev_evcallback.evcb_flags;
+    *flags = (short)(keep ? *flags & ~EVLIST_INTERNAL : *flags | EVLIST_INTERNAL);
+    if (was_pending) /* the run sets the alarm again */
+        event_active(event, EV_TIMEOUT, 0);
 }
 
 /* Frees the event and the driver, as lapse_driver_free does. Call it before event_base_free. */

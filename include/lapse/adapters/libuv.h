@@ -48,11 +48,12 @@ static inline int lapse_uv_alarm_(void *context, uint64_t delay_ns)
         return 0;
     }
     /*
-     * libuv counts whole milliseconds from the loop's time, which may be stale. Round up, less 10
-     * us for the time since the driver read the clock, which would cost a whole millisecond more.
+     * libuv counts whole milliseconds from the loop's time, which may be stale, and then sleeps
+     * that many from a later moment. The 10 us allow for that; without them 1 ms could become 2.
      */
-    uint64_t due_ms = (uv_hrtime() + delay_ns + 990000) / 1000000, loop_ms = uv_now(timer->loop);
-    uv_timer_start(timer, lapse_uv_on_timer_, delay_ns ? due_ms - loop_ms : 0, 0);
+    uint64_t stale_ms = uv_hrtime() / 1000000 - uv_now(timer->loop);
+    uint64_t wait_ms = delay_ns > 10000 ? (delay_ns + 990000) / 1000000 : 1;
+    uv_timer_start(timer, lapse_uv_on_timer_, delay_ns ? stale_ms + wait_ms : 0, 0);
     return 0;
 }
 
@@ -79,6 +80,13 @@ static inline int lapse_uv_init(lapse_uv *adapter, uv_loop_t *loop,
     adapter->timer.data = adapter->idle.data = NULL; /* libuv leaves it, and uv_walk shows it */
     adapter->open_handles = 2;
     return 0;
+}
+
+/* Whether pending timers keep the loop alive, as they do at first. They fire while it runs. */
+static inline void lapse_uv_keep_alive(lapse_uv *adapter, bool keep)
+{
+    (keep ? uv_ref : uv_unref)((uv_handle_t *)&adapter->timer);
+    (keep ? uv_ref : uv_unref)((uv_handle_t *)&adapter->idle);
 }
 
 /*

@@ -1,22 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 /* Stopping, waiting and freeing against a running callback, and against each other. */
 #include <pthread.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
 
 #include "probe.h"
-#include "service/lock.h"
+#include "real_time/service.h"
 #include "support/random.h"
 
-/* The linker's --wrap sends the library's sem_wait here, so a test knows when a thread waits. */
-static atomic_int waits;
-int __real_sem_wait(sem_t *semaphore);
-
-int __wrap_sem_wait(sem_t *semaphore)
+static unsigned waiters_of(lapse_service *service)
 {
-    waits++;
-    return __real_sem_wait(semaphore);
+    service_enter(service);
+    unsigned waiters = service->waiters;
+    service_leave(service);
+    return waiters;
 }
 
 typedef struct {
@@ -38,10 +35,10 @@ static void *stop_and_wait(void *argument)
 /* Returns with another thread waiting for the callback of `task`. */
 static void waiter_begin(waiter *self, lapse_service *service, lapse_task *task)
 {
-    int before = waits;
+    unsigned before = waiters_of(service);
     *self = (waiter){.service = service, .task = task};
     assert_int_equal(pthread_create(&self->thread, NULL, stop_and_wait, self), 0);
-    AWAIT(waits > before || self->returned);
+    AWAIT(waiters_of(service) > before || self->returned);
     assert_false(self->returned);
 }
 
@@ -194,6 +191,7 @@ static void a_new_task_at_a_running_tasks_address_is_a_stranger(void **state)
     assert_int_equal(reused.ended, 1);
 }
 
+#ifndef _WIN32
 static void ignore(int signal)
 {
     (void)signal;
@@ -214,6 +212,8 @@ static void neither_a_signal_nor_cancellation_cuts_a_wait_short(void **state)
     task.held = false;
     waiter_end(&other);
 }
+
+#endif
 
 static void after_shutdown_nothing_starts_or_runs_and_stops_still_work(void **state)
 {
@@ -270,46 +270,60 @@ static void free_waits_for_the_callback_and_lets_waiters_go(void **state)
     }
 }
 
-static service_lock shared_lock;
-static int turns;
-
-static void *take_a_turn(void *argument)
+static void count_entry(lapse_service *service, lapse_task *task)
 {
-    lock_take(&shared_lock, LOCK_IN_TURN);
-    turns++;
-    lock_release(&shared_lock);
-    return argument;
+    (void)service, (void)task;
+    entered++;
 }
 
-/* As the service's thread does between the callbacks of a mass expiry. */
-static void a_holder_that_keeps_retaking_the_lock_lets_waiters_in(void **state)
+static void a_mass_expiry_gives_way_to_a_caller_that_waits_its_turn(void **state)
 {
-    (void)state;
-    pthread_t threads[8];
-    lock_take(&shared_lock, LOCK_OUT_OF_TURN);
-    for (size_t i = 0; i < COUNT_OF(threads); i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, take_a_turn, NULL), 0);
-    AWAIT(shared_lock.claims == COUNT_OF(threads));
-    while (turns < (int)COUNT_OF(threads)) {
-        lock_release(&shared_lock);
-        lock_take(&shared_lock, LOCK_OUT_OF_TURN);
+    static lapse_task crowd[10000];
+    lapse_service *service = *state;
+    probe blocker;
+    close_gate();
+    probe_hold(service, &blocker, NULL);
+    for (size_t i = 0; i < COUNT_OF(crowd); i++) {
+        lapse_task_init(&crowd[i], count_entry);
+        lapse_service_start(service, &crowd[i], 0);
     }
-    lock_release(&shared_lock);
-    for (size_t i = 0; i < COUNT_OF(threads); i++)
-        pthread_join(threads[i], NULL);
-    assert_int_equal(shared_lock.claims, 0);
+    lapse_system_lock(&service->turn);
+    blocker.held = false;
+    AWAIT(entered > 0);
+    sleep_ns(20 * MILLISECOND);
+    int before_the_turn = entered;
+    lapse_system_unlock(&service->turn);
+    lapse_service_flush(service);
+    assert_in_range(before_the_turn, 1, 1000);
+    assert_int_equal(entered, COUNT_OF(crowd));
 }
 
-static void a_free_lock_is_left_to_its_claimant_for_a_moment(void **state)
+static void *close_at_gate(void *service)
 {
-    (void)state;
-    service_lock claimed = {.claims = 1};
-    for (int i = 0; i < 1000; i++) {
-        uint64_t before = now_ns();
-        lock_take(&claimed, LOCK_OUT_OF_TURN);
-        assert_true(now_ns() - before >= MICROSECOND);
-        lock_release(&claimed);
-    }
+    return lapse_service_close(service, task_at_gate) == 1 ? service : NULL;
+}
+
+static void closing_waits_for_the_callback_and_counts_as_one_for_other_threads(void **state)
+{
+    probe running, pending;
+    close_gate();
+    probe_init(&pending, NULL);
+    probe_start(*state, &pending, HOUR);
+    probe_hold(*state, &running, NULL);
+    pthread_t closer;
+    assert_int_equal(pthread_create(&closer, NULL, close_at_gate, *state), 0);
+    AWAIT(waiters_of(*state) > 0);
+    assert_int_equal(entered, 0);
+    running.held = false;
+    AWAIT(entered);
+
+    waiter other;
+    waiter_begin(&other, *state, &pending.task);
+    gate_open = true;
+    waiter_end(&other);
+    void *closed;
+    pthread_join(closer, &closed);
+    assert_non_null(closed);
 }
 
 /* Its plain members are the evidence: a sanitizer objects if a callback outlives stop-and-wait. */
@@ -388,11 +402,13 @@ int main(void)
         SERVICE_TEST(stop_wait_ends_a_running_periodic_task),
         SERVICE_TEST(a_callback_may_free_its_task_while_another_thread_waits),
         SERVICE_TEST(a_new_task_at_a_running_tasks_address_is_a_stranger),
+#ifndef _WIN32
         SERVICE_TEST(neither_a_signal_nor_cancellation_cuts_a_wait_short),
+#endif
         cmocka_unit_test(after_shutdown_nothing_starts_or_runs_and_stops_still_work),
         cmocka_unit_test(free_waits_for_the_callback_and_lets_waiters_go),
-        cmocka_unit_test(a_holder_that_keeps_retaking_the_lock_lets_waiters_in),
-        cmocka_unit_test(a_free_lock_is_left_to_its_claimant_for_a_moment),
+        SERVICE_TEST(a_mass_expiry_gives_way_to_a_caller_that_waits_its_turn),
+        SERVICE_TEST(closing_waits_for_the_callback_and_counts_as_one_for_other_threads),
         cmocka_unit_test(many_threads_start_stop_wait_and_free),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -51,7 +51,7 @@ static void on_time(lapse_queue *queue, lapse_timer *timer)
 static void start(timed *self, lapse_callback *callback, uint64_t delay_ns)
 {
     lapse_timer_init(&self->timer, callback);
-    self->due_ns = clock_after(now_ns(), delay_ns);
+    self->due_ns = saturating_sum(now_ns(), delay_ns);
     assert_int_equal(lapse_driver_start(driver, &self->timer, delay_ns), 0);
 }
 
@@ -220,10 +220,13 @@ static void only_pending_timers_keep_an_adapters_loop_alive(void **state)
     (void)state;
     open_loop((lapse_driver_options){0});
     assert_false(tested->alive());
-    start(&timers[0], on_time, HOUR);
-    assert_true(tested->alive());
-    lapse_driver_stop(driver, &timers[0].timer);
-    assert_false(tested->alive());
+    const uint64_t delays[] = {HOUR, LAPSE_NEVER};
+    for (size_t i = 0; i < COUNT_OF(delays); i++) {
+        start(&timers[0], on_time, delays[i]);
+        assert_true(tested->alive());
+        lapse_driver_stop(driver, &timers[0].timer);
+        assert_false(tested->alive());
+    }
 
     start(&timers[0], on_time, HOUR);
     lapse_clear(lapse_driver_queue(driver), NULL);
@@ -233,6 +236,32 @@ static void only_pending_timers_keep_an_adapters_loop_alive(void **state)
     start(&timers[0], on_time, MILLISECOND);
     turn_until_fired(1);
     assert_false(tested->alive());
+    close_loop();
+}
+
+static void an_adapter_can_be_told_not_to_keep_its_loop_alive(void **state)
+{
+    (void)state;
+    open_loop((lapse_driver_options){0});
+    start(&timers[0], on_time, HOUR);
+    tested->keep_alive(false);
+    assert_false(tested->alive());
+    start(&timers[1], on_time, 5 * MILLISECOND);
+    tested->keep_alive(true);
+    assert_true(tested->alive());
+    turn_until_fired(1);
+    close_loop();
+}
+
+static void a_delay_of_0_fires_in_the_next_turn(void **state)
+{
+    (void)state;
+    open_loop((lapse_driver_options){.resolution_ns = HOUR});
+    for (size_t count = 1; count <= 100; count++) {
+        start(&timers[0], on_time, 0);
+        tested->turn();
+        assert_int_equal(fired, count);
+    }
     close_loop();
 }
 
@@ -247,13 +276,16 @@ int main(void)
         cmocka_unit_test(a_timer_that_is_always_due_lets_input_through),
         cmocka_unit_test(the_queue_may_be_used_directly),
         cmocka_unit_test(a_callback_may_free_the_driver),
+        cmocka_unit_test(a_delay_of_0_fires_in_the_next_turn),
     };
     const struct CMUnitTest adapter_tests[] = {
         cmocka_unit_test(only_pending_timers_keep_an_adapters_loop_alive),
+        cmocka_unit_test(an_adapter_can_be_told_not_to_keep_its_loop_alive),
     };
     int failures = 0;
     input = eventfd(0, 0);
-    for (tested = loops; tested < loops + COUNT_OF(loops); tested++) {
+    for (tested = loops;
+         tested < loops + COUNT_OF(loops) - (SYSTEM_IS_LINUX ? 0 : DESCRIPTOR_LOOPS); tested++) {
         printf("%s\n", tested->name);
         failures += cmocka_run_group_tests(tests, NULL, NULL);
         if (tested->alive)

@@ -50,6 +50,14 @@ static bool turn_poll(void)
     return took_input();
 }
 
+static bool turn_timeout(void)
+{
+    if (poll(&(struct pollfd){input_fd, POLLIN, 0}, 1, lapse_driver_timeout(driver)) > 0)
+        had_input = true;
+    assert_int_equal(lapse_driver_run(driver), 0);
+    return took_input();
+}
+
 static void free_driver(void)
 {
     lapse_driver_free(driver);
@@ -192,6 +200,11 @@ static bool uv_is_alive(void)
     return uv_loop_alive(&uv);
 }
 
+static void keep_uv_alive(bool keep)
+{
+    lapse_uv_keep_alive(uv_adapter, keep);
+}
+
 /* ---- libevent ---- */
 
 static struct event_base *base;
@@ -234,14 +247,24 @@ static void close_event(void)
 
 static bool event_is_alive(void)
 {
-    return evtimer_pending(event_adapter->event, NULL);
+    event_del(event_input);
+    bool alive = event_base_loop(base, EVLOOP_NONBLOCK) == 0; /* 1: it has no events */
+    event_add(event_input, NULL);
+    return alive;
+}
+
+static void keep_event_alive(bool keep)
+{
+    lapse_event_keep_alive(event_adapter, keep);
 }
 
 const loop loops[] = {
-    {"poll", open_poll, turn_poll, free_driver, close_poll, NULL},
-    {"epoll", open_epoll, turn_epoll, free_driver, close_epoll, NULL},
-    {"epoll, edge-triggered", open_epoll_edge, turn_epoll, free_driver, close_epoll, NULL},
-    {"io_uring", open_ring, turn_ring, free_driver, close_ring, NULL},
-    {"libuv", open_uv, turn_uv, free_uv_driver, close_uv, uv_is_alive},
-    {"libevent", open_event, turn_event, free_event_driver, close_event, event_is_alive},
+    {"poll with a timeout", open_poll, turn_timeout, free_driver, close_poll, NULL, NULL},
+    {"libuv", open_uv, turn_uv, free_uv_driver, close_uv, uv_is_alive, keep_uv_alive},
+    {"libevent", open_event, turn_event, free_event_driver, close_event, event_is_alive,
+     keep_event_alive},
+    {"poll", open_poll, turn_poll, free_driver, close_poll, NULL, NULL},
+    {"epoll", open_epoll, turn_epoll, free_driver, close_epoll, NULL, NULL},
+    {"epoll, edge-triggered", open_epoll_edge, turn_epoll, free_driver, close_epoll, NULL, NULL},
+    {"io_uring", open_ring, turn_ring, free_driver, close_ring, NULL, NULL},
 };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Real event loops behind one interface, so that every test of a driver runs on each. */
-#ifndef TESTS_SERVICE_LOOP_H
-#define TESTS_SERVICE_LOOP_H
+#ifndef TESTS_REAL_TIME_LOOP_H
+#define TESTS_REAL_TIME_LOOP_H
 
 #include <lapse/driver.h>
 
@@ -16,8 +16,11 @@ typedef struct {
     void (*close)(void);
     /* Adapters only: whether timers would keep the loop from ending. */
     bool (*alive)(void);
+    void (*keep_alive)(bool keep);
 } loop;
 
-extern const loop loops[6];
+/* The last DESCRIPTOR_LOOPS poll the descriptor, which only Linux has. */
+extern const loop loops[7];
+enum { DESCRIPTOR_LOOPS = 4 };
 
 #endif

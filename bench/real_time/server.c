@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 
 #include "bench.h"
-#include "service/loopback.h"
+#include "real_time/loopback.h"
 
 enum { SILENT_ONE_IN = 10, BEATS_BEFORE_SILENCE = 5, TIMEOUT_SPANS = 3 };
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the service and the descriptor ask of the system, and what they do when it refuses or forks.
+ * What the service and the descriptor ask of Linux, and what they do when it refuses.
  * The linker's --wrap puts the functions below in front of the real calls.
  */
 #include <errno.h>
@@ -9,10 +9,8 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/timerfd.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <lapse/driver.h>
@@ -24,16 +22,13 @@ int __real_timerfd_create(int clock, int flags);
 int __real_timerfd_settime(int fd, int flags, const struct itimerspec *to, struct itimerspec *from);
 int __real_clock_gettime(clockid_t clock, struct timespec *time);
 ssize_t __real_read(int fd, void *bytes, size_t size);
-int __real_madvise(void *page, size_t size, int advice);
 int __real_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
                           void *argument);
 
-typedef enum { NOTHING, CREATING, SETTING, ADVISING, SPAWNING } call;
+typedef enum { NOTHING, CREATING, SETTING, SPAWNING } call;
 static _Atomic call refused;
 static atomic_int settings, wake_ups, timer_clock, timer_fd;
 static atomic_uint clocks_read;
-static atomic_bool hold_setting;
-static void *advised_page;
 static char clock_source[16];
 static _Atomic time_t fine_jump, coarse_jump; /* seconds that the cycle counter has missed */
 
@@ -54,7 +49,6 @@ int __wrap_timerfd_create(int clock, int flags)
 int __wrap_timerfd_settime(int fd, int flags, const struct itimerspec *to, struct itimerspec *from)
 {
     settings++;
-    AWAIT(!hold_setting);
     return refuse(SETTING, EBADF) ? -1 : __real_timerfd_settime(fd, flags, to, from);
 }
 
@@ -78,12 +72,6 @@ ssize_t __wrap_read(int fd, void *bytes, size_t size)
     ssize_t result = __real_read(fd, bytes, size);
     wake_ups++;
     return result;
-}
-
-int __wrap_madvise(void *page, size_t size, int advice)
-{
-    advised_page = page;
-    return refuse(ADVISING, EINVAL) ? -1 : __real_madvise(page, size, advice);
 }
 
 int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
@@ -241,20 +229,16 @@ static void assert_all_released(size_t bytes_before)
 {
     assert_int_equal(alloc_live_bytes(), bytes_before);
     assert_int_equal(fcntl(timer_fd, F_GETFD), -1);
-    if (advised_page)
-        assert_int_equal(msync(advised_page, 1, MS_ASYNC), -1);
-    advised_page = NULL;
 }
 
-static void a_refused_descriptor_page_or_thread_is_an_error_and_leaks_nothing(void **state)
+static void a_refused_descriptor_or_thread_is_an_error_and_leaks_nothing(void **state)
 {
     (void)state;
     const struct {
         call which;
         int cause;
-    } cases[] = {{CREATING, EMFILE}, {ADVISING, EINVAL}, {SPAWNING, EAGAIN}};
+    } cases[] = {{CREATING, EMFILE}, {SPAWNING, EAGAIN}};
     size_t before = alloc_live_bytes();
-    advised_page = NULL;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         refused = cases[i].which;
         lapse_service *service = lapse_service_new(NULL);
@@ -358,105 +342,6 @@ static void a_start_that_cannot_set_the_alarm_changes_nothing(void **state)
     assert_int_equal(lapse_service_stop(*state, &task.task), LAPSE_STOPPED);
 }
 
-/* ---- Forks ---- */
-
-static bool exits_cleanly(pid_t child)
-{
-    int status;
-    return waitpid(child, &status, 0) == child && status == 0;
-}
-
-/* Forks a child that tries every call. */
-static void assert_child_is_refused(lapse_service *service, lapse_task *task)
-{
-    pid_t child = fork();
-    if (child == 0) {
-        lapse_periodic_task periodic;
-        lapse_periodic_task_init(&periodic, count_period);
-        int before = settings;
-        bool right = lapse_service_start(service, task, 0) == LAPSE_EFORKED &&
-                     lapse_service_postpone(service, task, 0) == LAPSE_EFORKED &&
-                     lapse_service_start_periodic(service, &periodic, 0, 1) == LAPSE_EFORKED &&
-                     lapse_service_stop(service, task) == LAPSE_IDLE &&
-                     lapse_service_stop_wait(service, task) == LAPSE_IDLE;
-        lapse_service_shutdown(service);
-        lapse_service_free(service);
-        _exit(right && settings == before && fcntl(timer_fd, F_GETFD) == -1 ? 0 : 1);
-    }
-    assert_true(exits_cleanly(child));
-}
-
-static void a_child_forked_during_a_callback_gets_errors(void **state)
-{
-    probe task;
-    probe_hold(*state, &task, NULL);
-    assert_child_is_refused(*state, &task.task);
-    task.held = false;
-    let_pass(*state, MILLISECOND);
-}
-
-static probe started_slowly;
-
-static void *start_slowly(void *service)
-{
-    probe_start(service, &started_slowly, MILLISECOND);
-    return NULL;
-}
-
-static void a_child_forked_while_the_lock_is_held_gets_errors(void **state)
-{
-    pthread_t thread;
-    probe_init(&started_slowly, NULL);
-    settings = 0;
-    hold_setting = true;
-    assert_int_equal(pthread_create(&thread, NULL, start_slowly, *state), 0);
-    AWAIT(settings);
-    assert_child_is_refused(*state, &started_slowly.task);
-    hold_setting = false;
-    pthread_join(thread, NULL);
-    AWAIT(started_slowly.ended);
-}
-
-static void leave(void *status)
-{
-    _exit(*(int *)status);
-}
-
-/* The child's thread ends in a thread-specific destructor, which skips the exit handlers. */
-static void fork_and_return(lapse_service *service, probe *self)
-{
-    (void)service;
-    static int success;
-    pid_t child = fork();
-    pthread_key_t key;
-    if (child != 0)
-        self->result = exits_cleanly(child);
-    else if (pthread_key_create(&key, leave) != 0 || pthread_setspecific(key, &success) != 0)
-        _exit(1);
-}
-
-static void a_child_that_returns_from_a_callback_ends(void **state)
-{
-    probe task;
-    probe_init(&task, fork_and_return);
-    probe_start(*state, &task, 0);
-    let_pass(*state, MILLISECOND);
-    assert_true(task.result);
-}
-
-static void a_child_may_make_its_own_service(void **state)
-{
-    let_pass(*state, 0); /* a sanitizer's locks do not survive a fork during a thread's start */
-    pid_t child = fork();
-    if (child == 0) {
-        lapse_service *own = lapse_service_new(NULL);
-        let_pass(own, MILLISECOND);
-        lapse_service_free(own);
-        _exit(0);
-    }
-    assert_true(exits_cleanly(child));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -467,15 +352,11 @@ int main(void)
         cmocka_unit_test(a_cycle_counter_that_the_kernel_does_not_use_makes_nothing_early),
         cmocka_unit_test(a_cycle_counter_that_a_suspension_resets_makes_nothing_early),
         SERVICE_TEST(a_limit_of_no_descriptors_does_not_spin_the_thread),
-        cmocka_unit_test(a_refused_descriptor_page_or_thread_is_an_error_and_leaks_nothing),
+        cmocka_unit_test(a_refused_descriptor_or_thread_is_an_error_and_leaks_nothing),
         cmocka_unit_test(a_cancelled_thread_finishes_freeing),
         cmocka_unit_test(each_failed_allocation_is_an_error_and_loses_nothing),
         cmocka_unit_test(a_periodic_task_on_a_full_heap_needs_no_memory),
         SERVICE_TEST(a_start_that_cannot_set_the_alarm_changes_nothing),
-        SERVICE_TEST(a_child_forked_during_a_callback_gets_errors),
-        SERVICE_TEST(a_child_forked_while_the_lock_is_held_gets_errors),
-        SERVICE_TEST(a_child_that_returns_from_a_callback_ends),
-        SERVICE_TEST(a_child_may_make_its_own_service),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

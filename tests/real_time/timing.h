@@ -3,13 +3,14 @@
  * Real time for tests. They wait for events, with no deadline but ctest's, and sleep only to give a
  * wrong event its chance, so a slow machine cannot fail them.
  */
-#ifndef TESTS_SERVICE_TIMING_H
-#define TESTS_SERVICE_TIMING_H
+#ifndef TESTS_REAL_TIME_TIMING_H
+#define TESTS_REAL_TIME_TIMING_H
 
 #include <stdint.h>
 #include <time.h>
 
-#include "service/clock.h"
+#include "system/system.h"
+#include "ticks.h"
 
 #define MICROSECOND UINT64_C(1000)
 #define MILLISECOND UINT64_C(1000000)
@@ -17,7 +18,7 @@
 
 static inline uint64_t now_ns(void)
 {
-    return clock_read_ns(CLOCK_MONOTONIC);
+    return lapse_system_clock(false);
 }
 
 /* For less than a second. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Clients of the example server, for its test and its benchmark. */
-#ifndef TESTS_SERVICE_LOOPBACK_H
-#define TESTS_SERVICE_LOOPBACK_H
+#ifndef TESTS_REAL_TIME_LOOPBACK_H
+#define TESTS_REAL_TIME_LOOPBACK_H
 
 #include <arpa/inet.h>
 #include <stdlib.h>

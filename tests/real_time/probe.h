@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A task that records its runs, and whose callback a test can hold open. */
-#ifndef TESTS_SERVICE_PROBE_H
-#define TESTS_SERVICE_PROBE_H
+#ifndef TESTS_REAL_TIME_PROBE_H
+#define TESTS_REAL_TIME_PROBE_H
 
 #include <stdatomic.h>
 
@@ -41,7 +41,7 @@ static inline void probe_init(probe *self, void (*then)(lapse_service *, probe *
 
 static inline int probe_start(lapse_service *service, probe *self, uint64_t delay_ns)
 {
-    self->due_ns = clock_after(now_ns(), delay_ns);
+    self->due_ns = saturating_sum(now_ns(), delay_ns);
     return lapse_service_start(service, &self->task, delay_ns);
 }
 

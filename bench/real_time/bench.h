@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The sections of the real-time benchmark, and what they share. */
-#ifndef BENCH_SERVICE_BENCH_H
-#define BENCH_SERVICE_BENCH_H
+#ifndef BENCH_REAL_TIME_BENCH_H
+#define BENCH_REAL_TIME_BENCH_H
 
 #include <pthread.h>
 #include <stdio.h>

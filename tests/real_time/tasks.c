@@ -13,8 +13,9 @@ static void no_task_runs_early_on_any_back_end_or_resolution(void **state)
     uint64_t seed = 1;
     for (lapse_kind kind = LAPSE_WHEEL; kind <= LAPSE_LIST; kind++) {
         for (size_t r = 0; r < COUNT_OF(resolutions); r++) {
-            lapse_service *service = lapse_service_new(&(lapse_service_options){
-                sizeof(lapse_service_options), kind, resolutions[r], .count_suspended = r % 2});
+            lapse_service *service = lapse_service_new(
+                &(lapse_service_options){sizeof(lapse_service_options), kind, resolutions[r],
+                                         .count_suspended = SYSTEM_IS_LINUX && r % 2});
             probe probes[50];
             for (size_t i = 0; i < COUNT_OF(probes); i++) {
                 probe_init(&probes[i], NULL);
@@ -195,6 +196,7 @@ static void bad_arguments_are_refused(void **state)
     lapse_service_free(NULL);
 }
 
+#ifndef _WIN32
 static bool blocks(int signal)
 {
     sigset_t mask;
@@ -217,6 +219,7 @@ static void the_thread_blocks_signals_and_its_maker_does_not(void **state)
     assert_true(task.result);
     assert_false(blocks(SIGUSR1));
 }
+#endif
 
 int main(void)
 {
@@ -230,7 +233,9 @@ int main(void)
         cmocka_unit_test(a_periodic_task_keeps_its_phase_and_reports_missed_periods),
         SERVICE_TEST(a_period_that_overflows_runs_once_and_stays_pending),
         SERVICE_TEST(bad_arguments_are_refused),
+#ifndef _WIN32
         SERVICE_TEST(the_thread_blocks_signals_and_its_maker_does_not),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: MIT */
+/* A driver as a whole: its life, its alarm and its runs. driver.h has the invariants. */
+#include "driver.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "../options.h"
+
+enum {
+    MILLISECOND_NS = 1000000,
+    /* Adds 25 microseconds on average: as much as a wake-up takes anyway. */
+    DRIVER_TICK_NS = 50000,
+    /* Timers per turn of the loop: enough to dwarf a poll, and about 0.1 ms of the queue's work. */
+    DRIVER_BUDGET = 1024,
+};
+
+/* ---- Its life ---- */
+
+static bool read_options(lapse_driver_options *options, const lapse_driver_options *given,
+                         bool under_adapter)
+{
+    /* A size of 0 stands for the members that the structure had at first. */
+    return (!given ||
+            options_read(options, sizeof *options, given,
+                         given->size ? given->size : offsetof(lapse_driver_options, clock))) &&
+           lapse_queue_size(options->kind, 0) != 0 && options->resolution_ns <= INT64_MAX &&
+           (!options->count_suspended || (SYSTEM_IS_LINUX && !under_adapter));
+}
+
+static lapse_driver *make_driver(const lapse_driver_options *given, lapse_alarm *loop_alarm,
+                                 void *context, bool needs_alarm)
+{
+    lapse_driver_options options = {0};
+    if (!read_options(&options, given, loop_alarm != NULL)) {
+        errno = EINVAL;
+        return NULL;
+    }
+    lapse_driver *driver = malloc(sizeof *driver);
+    if (!driver)
+        return NULL;
+    *driver = (lapse_driver){.options = options,
+                             .loop_alarm = loop_alarm,
+                             .loop_context = context,
+                             .holds_ticks = loop_alarm && !options.resolution_ns,
+                             .alarm_at = LAPSE_NEVER};
+    if (!options.resolution_ns)
+        driver->options.resolution_ns = loop_alarm ? MILLISECOND_NS : DRIVER_TICK_NS;
+    driver->shares_readings = !options.clock &&
+                              driver->options.resolution_ns >= 2 * (uint64_t)DRIVER_RECENT_NS &&
+                              lapse_system_clock_counts_cycles();
+    driver->queue = lapse_queue_new(options.kind, driver_present(driver, driver_now(driver)));
+    driver->has_alarm = driver->queue && needs_alarm &&
+                        lapse_system_alarm_open(&driver->alarm, options.count_suspended);
+    if (driver->queue && driver->has_alarm == needs_alarm) {
+        lapse_queue_set_data(driver->queue, driver);
+        return driver;
+    }
+    int cause = errno;
+    lapse_driver_free(driver);
+    errno = cause;
+    return NULL;
+}
+
+lapse_driver *lapse_driver_new(const lapse_driver_options *options)
+{
+    return lapse_driver_new_with_alarm(options, NULL, NULL);
+}
+
+lapse_driver *lapse_driver_new_with_alarm(const lapse_driver_options *options, lapse_alarm *alarm,
+                                          void *context)
+{
+    return make_driver(options, alarm, context, SYSTEM_IS_LINUX && !alarm);
+}
+
+lapse_driver *lapse_driver_new_for_thread(const lapse_driver_options *options)
+{
+    return make_driver(options, NULL, NULL, true);
+}
+
+void lapse_driver_free(lapse_driver *driver)
+{
+    if (!driver)
+        return;
+    if (driver->running) {
+        lapse_clear(driver->queue, NULL);
+        driver->freed = true;
+        return;
+    }
+    if (driver->has_alarm)
+        lapse_system_alarm_close(&driver->alarm);
+    lapse_queue_free(driver->queue);
+    free(driver);
+}
+
+lapse_driver *lapse_driver_of(const lapse_queue *queue)
+{
+    return lapse_queue_data(queue);
+}
+
+lapse_queue *lapse_driver_queue(const lapse_driver *driver)
+{
+    return driver->queue;
+}
+
+void lapse_driver_set_data(lapse_driver *driver, void *data)
+{
+    driver->data = data;
+}
+
+void *lapse_driver_data(const lapse_driver *driver)
+{
+    return driver->data;
+}
+
+/* ---- The alarm ---- */
+
+int lapse_driver_fd(const lapse_driver *driver)
+{
+    return driver->has_alarm ? driver->alarm.fd : -1;
+}
+
+/* At most a day, so that a timer which never fires still keeps an adapter's loop alive. */
+static uint64_t delay_until(const lapse_driver *driver, lapse_tick at)
+{
+    if (at == LAPSE_NEVER)
+        return LAPSE_NEVER;
+    uint64_t now_ns = driver_now(driver), at_ns = later(driver_time_of(driver, at), now_ns);
+    return earlier(at_ns - now_ns, UINT64_C(86400) * SYSTEM_SECOND);
+}
+
+int lapse_driver_timeout(const lapse_driver *driver)
+{
+    uint64_t delay_ns = delay_until(driver, driver->alarm_at);
+    return delay_ns == LAPSE_NEVER ? -1 : (int)((delay_ns + MILLISECOND_NS - 1) / MILLISECOND_NS);
+}
+
+int lapse_driver_set_alarm(lapse_driver *driver, lapse_tick at)
+{
+    int error = 0;
+    if (driver->loop_alarm) {
+        error = driver->loop_alarm(driver->loop_context, delay_until(driver, at));
+    } else if (driver->has_alarm) {
+        uint64_t at_ns = driver->options.clock
+                             ? saturating_sum(lapse_system_clock(driver->options.count_suspended),
+                                              delay_until(driver, at))
+                             : driver_time_of(driver, at);
+        error = lapse_system_alarm_set(&driver->alarm, at_ns) ? 0 : LAPSE_ESYSTEM;
+    }
+    if (!error)
+        driver->alarm_at = at;
+    return error;
+}
+
+static lapse_tick next_wake_up(lapse_driver *driver)
+{
+    lapse_tick next = lapse_next(driver->queue);
+    return next - (next == LAPSE_NEVER && lapse_count(driver->queue) > 0);
+}
+
+int lapse_driver_update(lapse_driver *driver)
+{
+    driver->starts = 0;
+    /* Then an advance is under way, or about to be; unless there is nothing left to advance. */
+    if (driver->running || (driver->alarm_at == 0 && lapse_count(driver->queue) > 0))
+        return 0;
+    lapse_tick next = next_wake_up(driver);
+    bool release_loop = !driver->has_alarm && next == LAPSE_NEVER;
+    return next < driver->alarm_at || release_loop ? lapse_driver_set_alarm(driver, next) : 0;
+}
+
+int lapse_driver_rearm(lapse_driver *driver, bool caught_up)
+{
+    driver->alarm_at = LAPSE_NEVER; /* so that, after a failure, the next start tries again */
+    return lapse_driver_set_alarm(driver, caught_up ? next_wake_up(driver) : 0);
+}
+
+/* ---- Runs ---- */
+
+bool lapse_driver_advance(lapse_driver *driver, size_t budget)
+{
+    driver->alarm_at = 0;
+    return lapse_advance_some(driver->queue, driver_present(driver, driver_now(driver)), budget);
+}
+
+static int end_callbacks(lapse_driver *driver, bool caught_up)
+{
+    driver->running = false;
+    if (!driver->freed)
+        return lapse_driver_rearm(driver, caught_up);
+    lapse_driver_free(driver);
+    return 0;
+}
+
+int lapse_driver_run(lapse_driver *driver)
+{
+    if (driver->running)
+        return 0;
+    /* A descriptor never rings early on its own clock, so it is still set. */
+    if (!driver->loop_alarm && !driver->options.clock &&
+        driver_present(driver, driver_now(driver)) < driver->alarm_at)
+        return lapse_driver_update(driver);
+    driver->running = true;
+    return end_callbacks(driver, lapse_driver_advance(driver, DRIVER_BUDGET));
+}
+
+size_t lapse_driver_clear(lapse_driver *driver, lapse_callback *release)
+{
+    if (driver->running)
+        return lapse_clear(driver->queue, release);
+    driver->running = true;
+    size_t released = lapse_clear(driver->queue, release);
+    end_callbacks(driver, true);
+    return released;
+}
+
+void lapse_driver_recover(lapse_driver *driver)
+{
+    lapse_recover(driver->queue);
+    end_callbacks(driver, false);
+}

@@ -1,0 +1,225 @@
+/* SPDX-License-Identifier: MIT */
+/* A service's thread, and its life. service.h has the design. */
+#include "service.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* Timers that the thread fires or moves before a waiting caller gets in: tens of microseconds. */
+enum { SERVICE_BUDGET = 512 };
+
+/* lapse_service_free waits for the last waiter to have gone. */
+void lapse_service_wait(lapse_service *service)
+{
+    service->waiters++;
+    lapse_system_wait(&service->changed, &service->lock);
+    if (--service->waiters == 0 && service->closing)
+        lapse_system_wake_all(&service->changed);
+}
+
+/* ---- Callbacks ---- */
+
+static lapse_service *begin_callback(lapse_task *task)
+{
+    lapse_service *service = task->service;
+    service->running = task;
+    service_leave(service);
+    return service;
+}
+
+static void end_callback(lapse_service *service)
+{
+    if (!service_is_ours(service)) /* the callback forked */
+        lapse_system_end_thread();
+    lapse_system_lock(&service->lock);
+    service->running = NULL;
+    if (service->is_awaited) {
+        service->is_awaited = false;
+        service->awaited_ends++;
+        lapse_system_wake_all(&service->changed);
+    }
+}
+
+/* After a shutdown, a task that is due stays pending. The queue has just had room for it. */
+static bool stays_pending(lapse_queue *queue, lapse_task *task)
+{
+    if (task->service->closing)
+        lapse_start(queue, &task->timer, 0);
+    return task->service->closing;
+}
+
+static void call_back(lapse_task *task, lapse_task_callback *callback)
+{
+    lapse_service *service = begin_callback(task);
+    callback(service, task);
+    end_callback(service);
+}
+
+void lapse_service_fire(lapse_queue *queue, lapse_timer *timer)
+{
+    lapse_task *task = lapse_container_of(timer, lapse_task, timer);
+    if (!stays_pending(queue, task))
+        call_back(task, task->callback);
+}
+
+void lapse_service_fire_periodic(lapse_queue *queue, lapse_timer *timer)
+{
+    lapse_periodic_task *periodic = lapse_container_of(timer, lapse_periodic_task, task.timer);
+    if (stays_pending(queue, &periodic->task))
+        return;
+    lapse_periodic_task_callback *callback = periodic->callback;
+    uint64_t periods =
+        lapse_driver_repeat(lapse_driver_of(queue), timer, &periodic->due_ns, periodic->period_ns);
+    lapse_service *service = begin_callback(&periodic->task);
+    callback(service, periodic, periods);
+    end_callback(service);
+}
+
+/* ---- The thread ---- */
+
+static void run_service(system_job *job)
+{
+    lapse_service *service = lapse_container_of(job, lapse_service, job);
+    lapse_driver *driver = service->driver;
+    lapse_system_lock(&service->lock);
+    service->runner = lapse_system_self();
+    for (bool caught_up = true;;) {
+        if (!caught_up) {
+            service_leave(service);
+            service_await_turn(service);
+        } else if (!service->closing && service->flushes_done == service->flushes_asked) {
+            lapse_system_alarm_sleep(&driver->alarm, &service->lock);
+        }
+        if (service->closing)
+            break;
+        /* A flush needs a whole pass that began after it. */
+        uint64_t flushes = caught_up ? service->flushes_asked : service->flushes_done;
+        caught_up = lapse_driver_advance(driver, SERVICE_BUDGET);
+        /* That fails only if the program closed the descriptor. Let its starts say so. */
+        service->closing |= caught_up && lapse_driver_rearm(driver, true) != 0;
+        if (caught_up && flushes != service->flushes_done) {
+            service->flushes_done = flushes;
+            lapse_system_wake_all(&service->changed);
+        }
+    }
+    service->has_runner = false;
+    lapse_system_wake_all(&service->changed);
+    service_leave(service);
+}
+
+void lapse_service_flush(lapse_service *service)
+{
+    if (!service_enter(service))
+        return;
+    if (!service_is_calling_back(service) && !service->closing) {
+        uint64_t mine = ++service->flushes_asked;
+        lapse_driver_set_alarm(service->driver, 0);
+        while (service->flushes_done < mine && !service->closing)
+            lapse_service_wait(service);
+    }
+    service_leave(service);
+}
+
+/* ---- Its life ---- */
+
+/* Returns how many of the lock, the turn and the condition it has set up. */
+static int init_locks(lapse_service *service)
+{
+    return !lapse_system_lock_init(&service->lock)           ? 0
+           : !lapse_system_lock_init(&service->turn)         ? 1
+           : !lapse_system_condition_init(&service->changed) ? 2
+                                                             : 3;
+}
+
+static void release_service(lapse_service *service, int locks)
+{
+    if (locks > 2)
+        lapse_system_condition_free(&service->changed);
+    if (locks > 1)
+        lapse_system_lock_free(&service->turn);
+    if (locks > 0)
+        lapse_system_lock_free(&service->lock);
+    lapse_driver_free(service->driver);
+    free(service);
+}
+
+lapse_service *lapse_service_new(const lapse_service_options *options)
+{
+    lapse_service *service = lapse_system_watch_forks() ? malloc(sizeof *service) : NULL;
+    if (!service)
+        return NULL;
+    *service = (lapse_service){.driver = lapse_driver_new_for_thread(options),
+                               .generation = lapse_system_generation(),
+                               .job.run = run_service,
+                               .has_runner = true};
+    int locks = service->driver ? init_locks(service) : 0;
+    if (locks == 3 && lapse_system_spawn(&service->job))
+        return service;
+    int cause = errno;
+    release_service(service, locks);
+    errno = cause;
+    return NULL;
+}
+
+static void begin_closing(lapse_service *service)
+{
+    service->closing = true;
+    lapse_driver_set_alarm(service->driver, 0);
+}
+
+void lapse_service_shutdown(lapse_service *service)
+{
+    if (!service_enter(service))
+        return;
+    begin_closing(service);
+    service_leave(service);
+}
+
+static void hand_back(lapse_queue *queue, lapse_timer *timer)
+{
+    (void)queue;
+    lapse_task *task = lapse_container_of(timer, lapse_task, timer);
+    call_back(task, task->service->release);
+}
+
+size_t lapse_service_close(lapse_service *service, lapse_task_callback *release)
+{
+    if (!service_enter(service))
+        return 0;
+    begin_closing(service);
+    size_t released = 0;
+    if (!service_is_calling_back(service)) {
+        while (service->has_runner)
+            lapse_service_wait(service);
+        service->has_runner = true;
+        service->runner = lapse_system_self();
+        service->release = release;
+        released = lapse_clear(service->driver->queue, release ? hand_back : NULL);
+        service->has_runner = false;
+        lapse_system_wake_all(&service->changed);
+    }
+    service_leave(service);
+    return released;
+}
+
+void lapse_service_free(lapse_service *service)
+{
+    if (!service)
+        return;
+    if (!service_is_ours(service)) {
+        /* If the fork caught the queue in use, the child's copy is not safe to free. */
+        if (!lapse_system_try_lock(&service->lock))
+            service->driver->queue = NULL;
+        else
+            lapse_recover(service->driver->queue);
+        release_service(service, 0);
+        return;
+    }
+    lapse_service_shutdown(service);
+    lapse_system_join(&service->job);
+    service_await_turn(service);
+    while (service->waiters > 0)
+        lapse_system_wait(&service->changed, &service->lock);
+    service_leave(service);
+    release_service(service, 3);
+}

@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: MIT */
+/* Threads, locks, forks and secrets, on Linux and other POSIX systems. */
+#include "posix.h"
+
+#ifndef _WIN32
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#ifdef __APPLE__
+#include <sys/random.h>
+#endif
+
+bool lapse_system_lock_init(system_lock *lock)
+{
+    return posix_succeeded(pthread_mutex_init(lock, NULL));
+}
+
+void lapse_system_lock_free(system_lock *lock)
+{
+    pthread_mutex_destroy(lock);
+}
+
+void lapse_system_lock(system_lock *lock)
+{
+    pthread_mutex_lock(lock);
+}
+
+bool lapse_system_try_lock(system_lock *lock)
+{
+    return pthread_mutex_trylock(lock) == 0;
+}
+
+void lapse_system_unlock(system_lock *lock)
+{
+    pthread_mutex_unlock(lock);
+}
+
+bool lapse_system_condition_init(system_condition *condition)
+{
+    return posix_succeeded(pthread_cond_init(condition, NULL));
+}
+
+void lapse_system_condition_free(system_condition *condition)
+{
+    pthread_cond_destroy(condition);
+}
+
+void lapse_system_wait(system_condition *condition, system_lock *lock)
+{
+    int cancel = posix_forbid_cancel();
+    pthread_cond_wait(condition, lock);
+    posix_allow_cancel(cancel);
+}
+
+void lapse_system_wake_all(system_condition *condition)
+{
+    pthread_cond_broadcast(condition);
+}
+
+static void *run_job(void *job)
+{
+    ((system_job *)job)->run(job);
+    return NULL;
+}
+
+/* A fault's signal, if blocked, would skip the program's handler. */
+bool lapse_system_spawn(system_job *job)
+{
+    static const int faults[] = {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof faults / sizeof faults[0]; i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int error = pthread_create(&job->thread, NULL, run_job, job);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return posix_succeeded(error);
+}
+
+void lapse_system_join(system_job *job)
+{
+    int cancel = posix_forbid_cancel();
+    pthread_join(job->thread, NULL);
+    posix_allow_cancel(cancel);
+}
+
+void lapse_system_end_thread(void)
+{
+    pthread_exit(NULL);
+}
+
+system_thread_id lapse_system_self(void)
+{
+    return pthread_self();
+}
+
+bool lapse_system_is_self(system_thread_id id)
+{
+    return pthread_equal(id, pthread_self());
+}
+
+/* A child has one thread when this is written, so it needs no lock. getpid is a system call. */
+static unsigned fork_generation;
+static int fork_watch_error;
+
+static void count_fork(void)
+{
+    fork_generation++;
+}
+
+static void watch_forks(void)
+{
+    fork_watch_error = pthread_atfork(NULL, NULL, count_fork);
+}
+
+bool lapse_system_watch_forks(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    return posix_succeeded(fork_watch_error);
+}
+
+unsigned lapse_system_generation(void)
+{
+    return fork_generation;
+}
+
+bool lapse_system_random(unsigned char *bytes, size_t size)
+{
+    return getentropy(bytes, size) == 0;
+}
+
+void lapse_system_use_huge_pages(void *block, size_t size)
+{
+#ifdef MADV_HUGEPAGE
+    madvise(block, size, MADV_HUGEPAGE);
+#else
+    (void)block, (void)size;
+#endif
+}
+
+#endif

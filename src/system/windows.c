@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: MIT */
+/* Windows. The alarm is a waitable timer, which can be moved without waking its sleeper. */
+#include "system.h"
+
+#ifdef _WIN32
+
+#include <errno.h>
+#include <process.h>
+#include <windows.h>
+
+#include <ntsecapi.h>
+
+enum { WINDOWS_TIME_UNIT = 100, WINDOWS_HIGH_RESOLUTION = 2 /* a flag that older headers lack */ };
+
+static bool windows_succeeded(bool success, int error)
+{
+    if (!success)
+        errno = error;
+    return success;
+}
+
+uint64_t lapse_system_clock(bool counts_suspension)
+{
+    (void)counts_suspension;
+    LARGE_INTEGER counter, frequency;
+    QueryPerformanceCounter(&counter);
+    QueryPerformanceFrequency(&frequency);
+    uint64_t count = (uint64_t)counter.QuadPart, second = (uint64_t)frequency.QuadPart;
+    return count / second * SYSTEM_SECOND + count % second * SYSTEM_SECOND / second;
+}
+
+bool lapse_system_clock_counts_cycles(void)
+{
+    return false;
+}
+
+uint64_t lapse_system_coarse_clock(void)
+{
+    return lapse_system_clock(false);
+}
+
+/* Before Windows 10 1803 there is only the timer that rings on a tick of about 16 ms. */
+bool lapse_system_alarm_open(system_alarm *alarm, bool counts_suspension)
+{
+    (void)counts_suspension;
+    alarm->fd = -1;
+    alarm->timer = CreateWaitableTimerExW(NULL, NULL, WINDOWS_HIGH_RESOLUTION, TIMER_ALL_ACCESS);
+    if (!alarm->timer)
+        alarm->timer = CreateWaitableTimerExW(NULL, NULL, 0, TIMER_ALL_ACCESS);
+    return windows_succeeded(alarm->timer, ENOMEM);
+}
+
+void lapse_system_alarm_close(system_alarm *alarm)
+{
+    CloseHandle(alarm->timer);
+}
+
+/* A negative time is a delay. Setting the timer also takes back a ring that nobody has heard. */
+bool lapse_system_alarm_set(system_alarm *alarm, uint64_t at)
+{
+    const uint64_t now = lapse_system_clock(false), day = UINT64_C(86400) * SYSTEM_SECOND;
+    uint64_t delay = at <= now ? 0 : at - now < day ? at - now : day;
+    LARGE_INTEGER due = {.QuadPart = -(LONGLONG)(delay / WINDOWS_TIME_UNIT + 1)};
+    return windows_succeeded(SetWaitableTimer(alarm->timer, &due, 0, NULL, NULL, FALSE), EBADF);
+}
+
+void lapse_system_alarm_sleep(system_alarm *alarm, system_lock *lock)
+{
+    lapse_system_unlock(lock);
+    WaitForSingleObject(alarm->timer, INFINITE);
+    lapse_system_lock(lock);
+}
+
+bool lapse_system_lock_init(system_lock *lock)
+{
+    InitializeSRWLock((SRWLOCK *)lock);
+    return true;
+}
+
+void lapse_system_lock_free(system_lock *lock)
+{
+    (void)lock;
+}
+
+void lapse_system_lock(system_lock *lock)
+{
+    AcquireSRWLockExclusive((SRWLOCK *)lock);
+}
+
+bool lapse_system_try_lock(system_lock *lock)
+{
+    return TryAcquireSRWLockExclusive((SRWLOCK *)lock);
+}
+
+void lapse_system_unlock(system_lock *lock)
+{
+    ReleaseSRWLockExclusive((SRWLOCK *)lock);
+}
+
+bool lapse_system_condition_init(system_condition *condition)
+{
+    InitializeConditionVariable((CONDITION_VARIABLE *)condition);
+    return true;
+}
+
+void lapse_system_condition_free(system_condition *condition)
+{
+    (void)condition;
+}
+
+void lapse_system_wait(system_condition *condition, system_lock *lock)
+{
+    SleepConditionVariableSRW((CONDITION_VARIABLE *)condition, (SRWLOCK *)lock, INFINITE, 0);
+}
+
+void lapse_system_wake_all(system_condition *condition)
+{
+    WakeAllConditionVariable((CONDITION_VARIABLE *)condition);
+}
+
+static unsigned __stdcall run_job(void *job)
+{
+    ((system_job *)job)->run(job);
+    return 0;
+}
+
+bool lapse_system_spawn(system_job *job)
+{
+    job->thread = (void *)_beginthreadex(NULL, 0, run_job, job, 0, NULL);
+    return job->thread != NULL;
+}
+
+void lapse_system_join(system_job *job)
+{
+    WaitForSingleObject(job->thread, INFINITE);
+    CloseHandle(job->thread);
+}
+
+void lapse_system_end_thread(void)
+{
+    _endthreadex(0);
+}
+
+system_thread_id lapse_system_self(void)
+{
+    return GetCurrentThreadId();
+}
+
+bool lapse_system_is_self(system_thread_id id)
+{
+    return id == GetCurrentThreadId();
+}
+
+bool lapse_system_watch_forks(void)
+{
+    return true;
+}
+
+unsigned lapse_system_generation(void)
+{
+    return 0;
+}
+
+bool lapse_system_random(unsigned char *bytes, size_t size)
+{
+    return windows_succeeded(RtlGenRandom(bytes, (ULONG)size), EIO);
+}
+
+void lapse_system_use_huge_pages(void *block, size_t size)
+{
+    (void)block, (void)size;
+}
+
+#endif

@@ -1,0 +1,1 @@
+lapse_test(cpp SOURCES wrapper.cpp LABELS threads)
