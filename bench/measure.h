@@ -26,6 +26,6 @@ size_t measure_resident(void);
 void *measure_alloc(size_t count, size_t size);
 
 /* Prints "bench: <message>" and ends the run with status 1. */
-_Noreturn void measure_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void measure_fail(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
 
 #endif

@@ -65,6 +65,7 @@ static struct subject subjects[SUBJECTS_AT_MOST] = {
     SUBJECT("timetable-avx2", OURS),
     SUBJECT("timetable-plain", OURS),
     SUBJECT("wheel-shared", OURS),
+    SUBJECT("wheel-cpp", OURS),
     SUBJECT("heap", OURS),
     SUBJECT("sorted-list", OUR_LIST),
     SUBJECT("list", OUR_LIST),

@@ -7,14 +7,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-typedef enum { UNIFORM, ONE_DELAY, ONE_TICK, CLASSES, BURSTS } spread;
+enum spread { UNIFORM, ONE_DELAY, ONE_TICK, CLASSES, BURSTS };
 
 struct shape {
     const char *name;
     const char *workloads; /* those that it changes */
     uint64_t ticks_per_ms;
     uint64_t longest_ms; /* of the delays */
-    spread spread;
+    enum spread spread;
     bool in_address_order;
     size_t object_size; /* at least */
 };

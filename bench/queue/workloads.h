@@ -10,8 +10,15 @@
 #define BENCH_QUEUE_WORKLOADS_H
 
 #include "../../src/compiler.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 #include "measure.h"
 #include "trial.h"
+#ifdef __cplusplus
+}
+#endif
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,7 +71,8 @@ static struct {
 /* Timed loops work on a copy of `objects`: reloading it after every call would slow them all. */
 static inline handle handle_in(struct objects objects, size_t id)
 {
-    return (handle){(subject_timer *)(void *)(objects.first + id * objects.stride), id};
+    handle it = {(subject_timer *)(void *)(objects.first + id * objects.stride), id};
+    return it;
 }
 
 static inline handle handle_at(size_t id)
@@ -115,7 +123,8 @@ static inline void on_due(handle it)
 
 static inline void on_fire(subject_timer *timer)
 {
-    on_due((handle){.timer = timer});
+    handle it = {timer, 0};
+    on_due(it);
 }
 
 static inline void advance_to(uint64_t now)

@@ -1,9 +1,9 @@
 pkg_check_modules(service_peers REQUIRED IMPORTED_TARGET libuv libevent_core libevent_pthreads)
 
-# bench_service uses the static library and bench_service_shared the shared one. Each has its own
-# metered copy of the example server.
+# bench_real_time uses the static library and bench_real_time_shared the shared one. Each has its
+# own metered copy of the example server.
 foreach(library lapse lapse-shared)
-  string(REPLACE lapse service name ${library})
+  string(REPLACE lapse real_time name ${library})
   string(REPLACE - _ name ${name})
 
   add_executable(metered_${name} meter.c ../measure.c ../../examples/heartbeat_server.c)
@@ -14,7 +14,8 @@ foreach(library lapse lapse-shared)
   endforeach()
 
   lapse_bench(${name}
-    SOURCES main.c calls.c lateness.c libuv.c server.c ../../tests/support/process.c
+    SOURCES main.c calls.c sleepers.c chains.c
+            lateness.c libuv.c server.c ../../tests/support/process.c
     LIBRARIES ${library} PkgConfig::service_peers)
   target_compile_definitions(bench_${name} PRIVATE METERED_SERVER="$<TARGET_FILE:metered_${name}>")
   add_dependencies(bench_${name} metered_${name})

@@ -26,6 +26,8 @@ typedef struct {
 } scale;
 
 void bench_calls(const scale *size);
+void bench_sleepers(const scale *size);
+void bench_chains(const scale *size);
 void bench_lateness(const scale *size);
 void bench_expiry(const scale *size);
 void bench_idle(const scale *size);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* bench_service [--quick | --check] [SECTION]: timers in real time, beside their peers. */
+/* bench_real_time [--quick | --check] [SECTION]: timers in real time, beside their peers. */
 #include <string.h>
 
 #include "bench.h"
@@ -14,8 +14,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(const scale *size);
-    } sections[] = {{"calls", bench_calls}, {"lateness", bench_lateness}, {"expiry", bench_expiry},
-                    {"idle", bench_idle},   {"libuv", bench_libuv},       {"server", bench_server}};
+    } sections[] = {{"calls", bench_calls},   {"sleepers", bench_sleepers},
+                    {"chains", bench_chains}, {"lateness", bench_lateness},
+                    {"expiry", bench_expiry}, {"idle", bench_idle},
+                    {"libuv", bench_libuv},   {"server", bench_server}};
 
     const char *only = argc > 1 && argv[argc - 1][0] != '-' ? argv[argc - 1] : NULL;
     bool ran = false;
@@ -27,6 +29,7 @@ int main(int argc, char **argv)
             ran = true;
         }
     }
-    require(ran, "the sections are calls, lateness, expiry, idle, libuv and server");
+    require(ran,
+            "the sections are calls, sleepers, chains, lateness, expiry, idle, libuv and server");
     return 0;
 }

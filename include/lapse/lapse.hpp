@@ -30,6 +30,8 @@ inline constexpr std::size_t default_room = 2 * sizeof(void *);
 
 /* ---- The queue ---- */
 
+template <std::size_t Room> class basic_timer;
+
 class queue
 {
   public:
@@ -48,6 +50,23 @@ class queue
     }
     std::size_t clear() noexcept { return lapse_clear(get(), nullptr); }
     lapse_queue *get() const noexcept { return queue_.get(); }
+
+    /*
+     * As the timer's own calls, for a timer of this queue. Those first read the queue's address
+     * from the timer, so these are faster, most of all when the timer is not in cache.
+     */
+    template <std::size_t Room> void start(basic_timer<Room> &timer, tick delay)
+    {
+        detail::check(lapse_start(get(), timer.get(), delay));
+    }
+    template <std::size_t Room> void postpone(basic_timer<Room> &timer, tick delay)
+    {
+        detail::check(lapse_postpone(get(), timer.get(), delay));
+    }
+    template <std::size_t Room> bool stop(basic_timer<Room> &timer) noexcept
+    {
+        return lapse_stop(get(), timer.get());
+    }
 
   private:
     static void destroy(lapse_queue *queue) noexcept

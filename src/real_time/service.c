@@ -86,7 +86,9 @@ static void run_service(system_job *job)
     for (bool caught_up = true;;) {
         if (!caught_up) {
             service_leave(service);
-            service_await_turn(service);
+            lapse_system_lock(&service->turn);
+            lapse_system_unlock(&service->turn);
+            lapse_system_lock(&service->lock);
         } else if (!service->closing && service->flushes_done == service->flushes_asked) {
             lapse_system_alarm_sleep(&driver->alarm, &service->lock);
         }
@@ -217,7 +219,7 @@ void lapse_service_free(lapse_service *service)
     }
     lapse_service_shutdown(service);
     lapse_system_join(&service->job);
-    service_await_turn(service);
+    lapse_system_lock(&service->lock);
     while (service->waiters > 0)
         lapse_system_wait(&service->changed, &service->lock);
     service_leave(service);

@@ -6,8 +6,8 @@
  * inside the advance: to the queue, what other threads do meanwhile is the callback's doing.
  *
  * A mutex is not fair, and in a mass expiry the thread would take it back before a waiting caller
- * had woken. So a caller that has to wait holds `turn` meanwhile, and between two batches the
- * thread waits for `turn` too.
+ * had woken. So the first caller that has to wait holds `turn` meanwhile, and between two batches
+ * the thread waits for `turn`. Further callers do not queue for it: they would form a convoy.
  *
  * A callback may free its task, so `running` is only compared, never followed. The address may be
  * reused before the callback returns; a task's `service`, which lapse_task_init clears and a start
@@ -44,20 +44,17 @@ static inline bool service_is_ours(const lapse_service *service)
     return service->generation == lapse_system_generation();
 }
 
-static inline void service_await_turn(lapse_service *service)
-{
-    lapse_system_lock(&service->turn);
-    lapse_system_lock(&service->lock);
-    lapse_system_unlock(&service->turn);
-}
-
 /* Takes the lock. Returns false, without it, in the child of a fork. */
 static inline bool service_enter(lapse_service *service)
 {
     if (UNLIKELY(!service_is_ours(service)))
         return false;
-    if (UNLIKELY(!lapse_system_try_lock(&service->lock)))
-        service_await_turn(service);
+    if (LIKELY(lapse_system_try_lock(&service->lock)))
+        return true;
+    bool has_turn = lapse_system_try_lock(&service->turn);
+    lapse_system_lock(&service->lock);
+    if (has_turn)
+        lapse_system_unlock(&service->turn);
     return true;
 }
 

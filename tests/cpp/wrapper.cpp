@@ -80,7 +80,9 @@ static void a_callback_may_be_mutable_or_only_movable(void **)
     int seen = 0;
     lapse::timer first(queue,
                        [&seen, count = std::make_unique<int>(0)]() mutable { seen = ++*count; });
-    first.start(1);
+    queue.start(first, 9);
+    assert_true(queue.stop(first));
+    queue.postpone(first, 1);
     queue.advance(1);
     lapse::timer second(queue, [] {});
     second.start(1);

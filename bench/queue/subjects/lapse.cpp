@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* The wheel through lapse.hpp. */
+#include <lapse/lapse.hpp>
+
+/* Room for one captured pointer, so that an object is a cache line, as for the C calls. */
+using subject_timer = lapse::basic_timer<sizeof(void *)>;
+#include "queue/workloads.h"
+
+static lapse::queue queue;
+
+static inline void subject_open(uint64_t now, bool)
+{
+    queue.advance(now);
+}
+
+static inline void subject_init(subject_timer *timer)
+{
+    new (timer) subject_timer(queue, [](subject_timer &self) { on_fire(&self); });
+}
+
+static inline void subject_start(handle it, uint64_t, uint64_t delay)
+{
+    queue.start(*it.timer, delay);
+}
+
+static inline void subject_push(handle it, uint64_t, uint64_t delay)
+{
+    queue.postpone(*it.timer, delay);
+}
+
+static inline void subject_stop(handle it)
+{
+    queue.stop(*it.timer);
+}
+
+static inline void subject_advance(uint64_t now)
+{
+    queue.advance(now);
+}
+
+static inline uint64_t subject_next(uint64_t)
+{
+    return queue.next();
+}

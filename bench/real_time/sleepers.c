@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Many threads that mostly sleep. Each starts a timeout of 50 ms, waits 5 ms and stops it, so a
+ * timeout that fires is false. The yardstick is the same with a plain mutex around each call.
+ */
+#include <stdatomic.h>
+
+#include "bench.h"
+
+enum { MOST_SLEEPERS = 1000 };
+
+typedef struct {
+    lapse_task timeout;
+    pthread_t thread;
+    uint64_t requests, longest_ns;
+} sleeper;
+
+static lapse_service *service;
+static pthread_mutex_t plain = PTHREAD_MUTEX_INITIALIZER;
+static bool uses_plain;
+static atomic_bool requesting;
+static atomic_uint false_timeouts;
+
+static void time_out(lapse_service *owner, lapse_task *task)
+{
+    (void)owner, (void)task;
+    false_timeouts++;
+}
+
+static void timed_call(sleeper *self, bool starts)
+{
+    uint64_t began = now_ns();
+    if (uses_plain)
+        pthread_mutex_lock(&plain);
+    if (starts)
+        require(lapse_service_start(service, &self->timeout, 50 * MILLISECOND) == 0, "no start");
+    else
+        lapse_service_stop(service, &self->timeout);
+    if (uses_plain)
+        pthread_mutex_unlock(&plain);
+    uint64_t spent = now_ns() - began;
+    self->longest_ns = spent > self->longest_ns ? spent : self->longest_ns;
+}
+
+static void *make_requests(void *argument)
+{
+    sleeper *self = argument;
+    for (; requesting; self->requests++) {
+        timed_call(self, true);
+        sleep_ns(5 * MILLISECOND);
+        timed_call(self, false);
+    }
+    return NULL;
+}
+
+static void run_sleepers(size_t threads, uint64_t time_ns)
+{
+    static sleeper sleepers[MOST_SLEEPERS];
+    service = new_service();
+    requesting = true;
+    false_timeouts = 0;
+    for (sleeper *each = sleepers; each < sleepers + threads; each++) {
+        *each = (sleeper){0};
+        lapse_task_init(&each->timeout, time_out);
+        each->thread = spawn(make_requests, each);
+    }
+    sleep_ns(time_ns);
+    requesting = false;
+    uint64_t requests = 0, longest_ns = 0;
+    for (sleeper *each = sleepers; each < sleepers + threads; each++) {
+        pthread_join(each->thread, NULL);
+        requests += each->requests;
+        longest_ns = each->longest_ns > longest_ns ? each->longest_ns : longest_ns;
+    }
+    lapse_service_free(service);
+    printf("%7zu %-12s %9.0f %15u %17.2f\n", threads, uses_plain ? "plain mutex" : "lapse",
+           (double)requests, false_timeouts, (double)longest_ns / 1e6);
+}
+
+void bench_sleepers(const scale *size)
+{
+    printf("sleepers\n%7s %-12s %9s %15s %17s\n", "threads", "", "requests", "false timeouts",
+           "longest call, ms");
+    for (size_t threads = 100; threads <= MOST_SLEEPERS && threads <= size->clients;
+         threads *= 10) {
+        for (size_t turn = 0; turn < 2 * size->rounds; turn++) {
+            uses_plain = turn % 2;
+            run_sleepers(threads, 2 * size->span_ns);
+        }
+    }
+}
