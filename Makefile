@@ -1,11 +1,12 @@
-# Shorthands for CMake. Those that build first install any Debian package that is missing.
+# Shorthands for CMake. Plain make and make install only name the Debian packages that are missing.
+# The others install them, and on a terminal ask first.
 BUILD := build/release
-JOBS := $(shell nproc)
+JOBS := $(shell getconf _NPROCESSORS_ONLN)
 
 TOOL_PACKAGES := gcc libc6-dev cmake pkg-config libjson-c-dev libpcre2-dev zlib1g-dev tzdata \
 	libmicrohttpd-dev libhiredis-dev libssl-dev
 TEST_PACKAGES := $(TOOL_PACKAGES) g++ libcmocka-dev libcsv-dev libsodium-dev libuv1-dev libevent-dev \
-	liburing-dev redis-server openssl
+	liburing-dev redis-tools openssl
 BENCH_PACKAGES := $(TEST_PACKAGES) libev-dev libglib2.0-dev mawk gnuplot-nox
 
 # $(call build,PACKAGES,CMAKE OPTIONS)
@@ -19,9 +20,10 @@ endef
 .PHONY: all demo test dependencies bench bench-quick bench-all bench-programs install package amalgamation clean
 
 all:
-	$(call build,$(TOOL_PACKAGES))
+	$(call build,--tell $(TOOL_PACKAGES))
 
-demo: all
+demo:
+	$(call build,$(TOOL_PACKAGES))
 	$(BUILD)/bin/lapse replay --timeout 30s --key device --time time examples/beats.csv
 
 test:

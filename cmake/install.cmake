@@ -2,8 +2,14 @@
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lapse)
-file(RELATIVE_PATH up_to_prefix /prefix/${CMAKE_INSTALL_LIBDIR}/pkgconfig /prefix)
-string(REGEX REPLACE "/$" "" up_to_prefix ${up_to_prefix})
+# With relative folders, the installation can be moved. An absolute folder stands as it is.
+set(pc_prefix ${CMAKE_INSTALL_PREFIX})
+if(NOT IS_ABSOLUTE ${CMAKE_INSTALL_LIBDIR})
+  file(RELATIVE_PATH up_to_prefix /prefix/${CMAKE_INSTALL_LIBDIR}/pkgconfig /prefix)
+  string(REGEX REPLACE "/$" "" pc_prefix "\${pcfiledir}/${up_to_prefix}")
+endif()
+cmake_path(APPEND pc_libdir "\${prefix}" ${CMAKE_INSTALL_LIBDIR})
+cmake_path(APPEND pc_includedir "\${prefix}" ${CMAKE_INSTALL_INCLUDEDIR})
 
 function(lapse_describe name description requires requires_private)
   install(EXPORT ${name} FILE ${name}-targets.cmake NAMESPACE lapse:: DESTINATION ${package_dir})
@@ -16,8 +22,8 @@ write_basic_package_version_file(lapse-config-version.cmake COMPATIBILITY SameMa
 install(FILES cmake/lapse-config.cmake ${PROJECT_BINARY_DIR}/lapse-config-version.cmake
         DESTINATION ${package_dir})
 install(DIRECTORY include/lapse TYPE INCLUDE)
-install(FILES LICENSE README.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install(FILES CHANGELOG.md CONTRIBUTING.md LICENSE README.md TYPE DOC)
+install(DIRECTORY docs examples include TYPE DOC) # the manual links to all three
 if(TARGET lapse-store)
   lapse_describe(lapse-store "A heartbeat monitor shared through Valkey or Redis" lapse
                  "hiredis openssl")
@@ -37,6 +43,17 @@ if(CMAKE_HOST_UNIX)
       COMMAND awk -v page=${page} -v header=${header} -v version=${PROJECT_VERSION}
               -f ${converter} ${PROJECT_SOURCE_DIR}/include/${header} > ${page}.3)
     list(APPEND pages ${PROJECT_BINARY_DIR}/${page}.3)
+
+    # Each call's name leads to its header's page.
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/${header})
+    file(READ include/${header} text)
+    string(REGEX MATCHALL "\n(LAPSE_API|static inline|#define) [^(\n]*lapse_[a-z_]*[a-z]\\(" calls "${text}")
+    list(FILTER calls EXCLUDE REGEX "#define lapse_driver")
+    list(TRANSFORM calls REPLACE ".*[ *]([a-z_]+)\\($" "${PROJECT_BINARY_DIR}/man/\\1.3")
+    foreach(call ${calls})
+      file(CONFIGURE OUTPUT ${call} CONTENT ".so man3/${page}.3\n")
+    endforeach()
+    list(APPEND pages ${calls})
   endforeach()
   add_custom_target(man ALL DEPENDS ${pages})
   install(FILES ${pages} DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)

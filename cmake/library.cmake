@@ -1,8 +1,10 @@
 # lapse_library(NAME SOURCES ... [LIBRARIES ...]) makes the static library NAME and, unless lapse is
-# part of another project, the shared library NAME-shared. Both install as libNAME.
+# part of another project, the shared library NAME-shared. Both install as libNAME. NAME.map lists
+# what the shared one exports.
 function(lapse_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_library(${name} STATIC ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
   set(targets ${name})
   get_property(can_share GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS)
   if(PROJECT_IS_TOP_LEVEL AND can_share)
@@ -10,6 +12,16 @@ function(lapse_library name)
     set_target_properties(${name}-shared PROPERTIES
       OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
       DEFINE_SYMBOL LAPSE_BUILDING_SHARED IMPORT_SUFFIX .dll${CMAKE_STATIC_LIBRARY_SUFFIX})
+    list(TRANSFORM arg_LIBRARIES REPLACE ^lapse$ lapse-shared)
+    target_link_libraries(${name}-shared PRIVATE ${arg_LIBRARIES})
+    if(lapse-shared IN_LIST arg_LIBRARIES)
+      set_target_properties(${name}-shared PROPERTIES INSTALL_RPATH $ORIGIN)
+    endif()
+    if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF AND CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
+      set(map ${CMAKE_CURRENT_SOURCE_DIR}/${name}.map)
+      target_link_options(${name}-shared PRIVATE LINKER:--version-script=${map})
+      set_target_properties(${name}-shared PROPERTIES LINK_DEPENDS ${map})
+    endif()
     list(APPEND targets ${name}-shared)
   endif()
   if(PROJECT_IS_TOP_LEVEL)
@@ -20,7 +32,6 @@ function(lapse_library name)
     target_include_directories(${target} PUBLIC
       $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
       $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-    target_link_libraries(${target} PRIVATE ${arg_LIBRARIES})
     if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
       target_compile_options(${target} PRIVATE -fno-semantic-interposition)
     endif()

@@ -17,7 +17,13 @@
 
 /* For a function that runs only where cpu_has_avx2, or cpu_has_avx512. */
 #define WITH_AVX2 __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt")))
-#define WITH_AVX512 __attribute__((target("avx512vl,avx512bw,bmi,bmi2,lzcnt,popcnt")))
+#if __clang_major__ >= 18 && __clang_major__ <= 20 && !defined(__apple_build_version__)
+#define CPU_WIDE_VECTORS ",evex512" /* in these versions, a feature of its own */
+#else
+#define CPU_WIDE_VECTORS ""
+#endif
+#define WITH_AVX512                                                                                \
+    __attribute__((target("avx512vl,avx512bw,bmi,bmi2,lzcnt,popcnt" CPU_WIDE_VECTORS)))
 
 #include <cpuid.h>
 

@@ -1,5 +1,3 @@
-pkg_check_modules(input REQUIRED IMPORTED_TARGET json-c>=0.15 libpcre2-8>=10.30 zlib)
-
 add_library(lapse-input STATIC
   date_pattern.c dates.c detect.c fields.c header.c json_line.c live.c options.c pattern.c reader.c
   rows.c sample.c source.c split.c stray_parts.c time_columns.c times.c width.c zones.c)

@@ -1,5 +1,3 @@
-pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.74)
-
 target_sources(lapse-cli PRIVATE
   changing_file.c clock.c complaint.c doubt.c input.c intake.c listener.c listing.c local.c
   options.c printer.c refusals.c rules.c signals.c state_file.c state_format.c udp.c

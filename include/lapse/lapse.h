@@ -26,9 +26,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define LAPSE_VERSION "0.1.0"
+#define LAPSE_VERSION "0.2.0"
 #define LAPSE_VERSION_MAJOR 0
-#define LAPSE_VERSION_MINOR 1
+#define LAPSE_VERSION_MINOR 2
 #define LAPSE_VERSION_PATCH 0
 
 /* For comparisons in #if: 0.2.0 is 200, and 1.0.0 is 10000. */

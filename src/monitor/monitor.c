@@ -22,11 +22,9 @@ lapse_monitor *lapse_monitor_new(const lapse_monitor_options *options, lapse_tic
         errno = ENOMEM;
         return NULL;
     }
-    *monitor = (lapse_monitor){.options = chosen,
-                               .judged_at = LAPSE_NEVER,
-                               .longest_key = 1,
-
-                               .timeouts = {chosen.timeout}};
+    *monitor = (lapse_monitor){.judged_at = LAPSE_NEVER, .longest_key = 1};
+    monitor->options = chosen;
+    monitor->timeouts[0] = chosen.timeout;
     if (!chosen.max_keys)
         monitor->options.max_keys = LAPSE_MAX_KEYS;
     lapse_monitor_set_stall(monitor, chosen.stall);

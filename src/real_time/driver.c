@@ -126,7 +126,10 @@ static uint64_t delay_until(const lapse_driver *driver, lapse_tick at)
     if (at == LAPSE_NEVER)
         return LAPSE_NEVER;
     uint64_t now_ns = driver_now(driver), at_ns = later(driver_time_of(driver, at), now_ns);
-    return earlier(at_ns - now_ns, UINT64_C(86400) * SYSTEM_SECOND);
+    /* A test's clock may stand still just short of a deadline, which must not spin a thread. */
+    uint64_t least_ns =
+        driver->options.clock && !driver->loop_alarm && at_ns > now_ns ? MILLISECOND_NS : 0;
+    return earlier(later(at_ns - now_ns, least_ns), UINT64_C(86400) * SYSTEM_SECOND);
 }
 
 int lapse_driver_timeout(const lapse_driver *driver)

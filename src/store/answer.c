@@ -17,7 +17,7 @@ enum {
     ANSWER_LAG,
     ANSWER_BACKLOG,
     ANSWER_DEAF,
-    ANSWER_PEERS,
+    ANSWER_ROSTER,
     ANSWER_GONE_AT,
     ANSWER_EXPECTED,
     ANSWER_ALIVE,
@@ -182,7 +182,7 @@ static void take_figures(shard *part, redisReply *const *answer)
     part->wall = answer[ANSWER_WALL]->integer;
     part->wake = answer[ANSWER_WAKE]->integer;
     part->busy = part->wake == 0;
-    part->peers = answer[ANSWER_PEERS]->integer;
+    part->roster = answer[ANSWER_ROSTER]->integer;
     part->gone_at = answer[ANSWER_GONE_AT]->integer;
     part->lag = answer[ANSWER_LAG]->integer;
     part->expected = (size_t)later(answer[ANSWER_EXPECTED]->integer, 0);

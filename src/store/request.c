@@ -203,7 +203,7 @@ static void add_figures(command *out, const lapse_store *store, unsigned index, 
         reports ? earlier(passed_on, store->vouched) + offset
                 : 0, /* the store has all it heard before */
         complete || part->answers < 2 ? 0 : passed_on + offset, /* it has a backlog since */
-        part->peers,
+        part->roster,
         part->gone_at,
         store->doubt ? store->doubt + offset : 0,
         (long long)out->change_count,

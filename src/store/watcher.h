@@ -29,9 +29,9 @@ typedef struct {
     micros offset;       /* the shard's clock less the watcher's */
     micros wall;         /* the server's own clock */
     micros clock, joined, written;
-    long long peers; /* how many watchers it has */
-    micros gone_at;  /* when the latest went */
-    micros wake;     /* when a verdict may next be due */
+    long long roster; /* a sum that stands for its list of watchers */
+    micros gone_at;   /* when the latest of them went */
+    micros wake;      /* when a verdict may next be due */
     bool wants_settings, has_more, busy, must_resend, left;
     size_t expected, alive, down;
     micros lag, deaf, deaf_total; /* `deaf` is the part of the total since the watcher joined */

@@ -269,13 +269,11 @@ static void next_is_exact_before_an_advance_has_caught_up(void **state)
     finish(queue, probes);
 }
 
+#ifndef LAPSE_SMALL_WHEEL /* whose groups are too short to spread this many over */
 /* Counts moves by the budget that they take: a caller that works ahead never runs out of it. */
 static void a_wheel_drains_a_crowd_ahead_for_a_caller_that_ticks_or_sleeps(void **state)
 {
     (void)state;
-#ifdef LAPSE_SMALL_WHEEL
-    skip(); /* its groups are too short to spread this many over */
-#endif
     enum { TIMERS = 200000, BUDGET = 4000 };
     for (int sleeps = 0; sleeps < 2; sleeps++) {
         lapse_queue *queue = lapse_queue_new(LAPSE_WHEEL, 0);
@@ -291,6 +289,7 @@ static void a_wheel_drains_a_crowd_ahead_for_a_caller_that_ticks_or_sleeps(void 
         finish(queue, probes);
     }
 }
+#endif
 
 static void a_timer_is_pending_and_counted_as_soon_as_it_starts_among_many(void **state)
 {
@@ -428,7 +427,6 @@ int main(void)
         ON_EACH_KIND(sleeping_reaches_a_lone_timer_in_two_advances_or_three_if_postponed),
         ON_EACH_KIND(next_is_exact_before_an_advance_has_caught_up),
         ON_EACH_KIND(stopped_timers_cause_no_wake_ups),
-        cmocka_unit_test(a_wheel_drains_a_crowd_ahead_for_a_caller_that_ticks_or_sleeps),
         ON_EACH_KIND(a_timer_is_pending_and_counted_as_soon_as_it_starts_among_many),
         ON_EACH_KIND(an_all_zero_timer_is_idle),
         ON_EACH_KIND(slack_picks_the_roundest_tick_in_range),
@@ -437,6 +435,8 @@ int main(void)
         cmocka_unit_test(the_version_numbers_spell_the_version),
 #ifdef LAPSE_SMALL_WHEEL
         cmocka_unit_test(a_small_wheel_fits_in_8_kib),
+#else
+        cmocka_unit_test(a_wheel_drains_a_crowd_ahead_for_a_caller_that_ticks_or_sleeps),
 #endif
         cmocka_unit_test(every_error_has_its_own_words),
     };

@@ -287,10 +287,10 @@ int main(void)
     for (tested = loops;
          tested < loops + COUNT_OF(loops) - (SYSTEM_IS_LINUX ? 0 : DESCRIPTOR_LOOPS); tested++) {
         printf("%s\n", tested->name);
-        failures += cmocka_run_group_tests(tests, NULL, NULL);
+        failures += cmocka_run_group_tests(tests, NULL, NULL) == 1;
         if (tested->alive)
-            failures += cmocka_run_group_tests(adapter_tests, NULL, NULL);
+            failures += cmocka_run_group_tests(adapter_tests, NULL, NULL) == 1;
     }
     close(input);
-    return failures != 0;
+    return exit_status(failures);
 }

@@ -390,6 +390,25 @@ static void a_step_of_the_clock_does_not_cut_short_the_doubt_that_a_watcher_left
     redis_server_shift_clocks(0);
 }
 
+static void after_a_loss_one_that_was_dropped_does_not_stand_in_for_one_that_died(void **state)
+{
+    (void)state;
+    const lapse_store_options slow = {.timeout = 1000 * MS};
+    member *stays = join_with(slow), *sleeps = join_with(slow);
+    stays->last = 200; /* in every shard, so that each drops the sleeper */
+    run_for(200 * MS);
+    sleeps->paused = true;
+    member *dies = join_with(slow);
+    run_for(2500 * MS);
+    beat(stays, "a");
+    run_for(100 * MS);
+    kill_member(dies);
+    uint64_t lost = wall_time();
+    COMMAND(&server, "FLUSHALL");
+    sleeps->paused = false;
+    assert_true(expect_next(stays, LAPSE_STORE_DOWN, "a").polled > lost + 2 * slow.timeout);
+}
+
 static void a_clock_that_runs_an_hour_fast_for_a_while_changes_no_verdict(void **state)
 {
     (void)state;
@@ -474,6 +493,7 @@ int main(void)
         FLEET_TEST(a_key_that_came_up_and_died_since_a_snapshot_ends_down),
         FLEET_TEST(steps_of_the_clock_add_nothing_to_a_silence),
         FLEET_TEST(a_step_of_the_clock_does_not_cut_short_the_doubt_that_a_watcher_left),
+        FLEET_TEST(after_a_loss_one_that_was_dropped_does_not_stand_in_for_one_that_died),
         FLEET_TEST(a_lost_up_is_taken_back_by_a_watcher_that_never_saw_it),
         FLEET_TEST(a_loss_that_is_noticed_late_does_not_start_silences_again_then),
         FLEET_TEST(a_clock_that_runs_an_hour_fast_for_a_while_changes_no_verdict),

@@ -75,7 +75,7 @@ void redis_server_shift_clocks(long seconds)
 const char *redis_server_program(void)
 {
     const char *program = getenv("LAPSE_TEST_SERVER");
-    return program ? program : "redis-server";
+    return program ? program : BIN_DIR "/redis-server";
 }
 
 void redis_server_restart(redis_server *server, const char *const *arguments)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* test_timetable_model [SEED [ROUNDS]]: random scripts, on each variant that runs here. */
+#include "cpu.h"
 #include "model.h"
 #include "support/random.h"
 #include "support/test.h"
@@ -37,7 +38,15 @@ int main(int argc, char **argv)
 {
     first_seed = argc > 1 ? strtoull(argv[1], NULL, 10) : first_seed;
     rounds = argc > 2 ? strtoull(argv[2], NULL, 10) : rounds;
-    const struct CMUnitTest tests[] = {ON(GATHER_AVX512), ON(GATHER_AVX2), ON(GATHER_NEON),
-                                       ON(GATHER_PLAIN)};
+    const struct CMUnitTest tests[] = {
+#if HAS_X86_VECTORS
+        ON(GATHER_AVX512),
+        ON(GATHER_AVX2),
+#elif HAS_NEON
+        ON(GATHER_NEON),
+#endif
+
+        ON(GATHER_PLAIN)
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

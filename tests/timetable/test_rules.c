@@ -31,7 +31,7 @@ static void it_takes_no_more_memory_than_it_says(void **state)
     (void)state;
     for (size_t size = 0; size < 2000000; size += 1 + size / 1024)
         assert_true(lapse_timetable_size(size) <= size * 86 / 10 + 1024);
-    for (size_t size = 64; size <= 1 << 20; size <<= 14) {
+    for (size_t size = 64; size <= 1 << 20; size = size == 64 ? 1 << 20 : SIZE_MAX) {
         size_t before = alloc_live_bytes();
         lapse_timetable *table = lapse_timetable_new(size);
         assert_in_range(alloc_live_bytes() - before, 8 * size, size == 64 ? 1023 : size * 86 / 10);

@@ -164,7 +164,7 @@ local awaited = size_of(DUE) + (state.sorting and size_of(UNSORTED) or 0)
 local expected = state.graces[1] and redis.call('ZCOUNT', DUE, '-inf', '(0') or 0
 return {now, wall, state.rank, me.joined, me.written, lost and 1 or 0, applied and 1 or 0,
         busy and 0 or min(soonest, now + IDLE_PATIENCE), max(now - plain, 0),
-        taken_in + state.cap < now and 1 or 0, state.deaf, others + 1, latest_going(),
+        taken_in + state.cap < now and 1 or 0, state.deaf, sum_roster(), latest_going(),
         expected, awaited - expected, size_of(DOWN),
         read_time, min(read_serial, state.serial), state.serial,
         idle and '' or cause, cursor, page, unsorted, answer}

@@ -9,7 +9,7 @@ local min, max, NEVER = math.min, math.max, math.huge
 
 -- request.c says what these mean.
 local id, label, name, intent, settings, question, subject = unpack(ARGV, 1, 7)
-local age, waited, previous, earliest, rank, imposes, joined, written, through, backlog, peers,
+local age, waited, previous, earliest, rank, imposes, joined, written, through, backlog, roster,
       gone_at, doubt, change_count, has_room, read_time, read_serial, printed_time, printed_serial =
       struct.unpack('>ddddddddddddddddddd', ARGV[8])
 

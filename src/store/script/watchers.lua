@@ -44,16 +44,26 @@ local function enrol(key, watcher_label, resends)
                                   backlog = resends and now or 0, expires = now + patience()}, true
 end
 
--- With its data the store may have lost a watcher. So one counts as gone, until as many have come
--- back as any of them knew.
+-- A sum that tells one list of watchers from another.
+local ROSTER_RANGE = 2 ^ 44
+local function sum_roster()
+    local sum = 0
+    for _, watcher in pairs(state.watchers) do
+        sum = sum + watcher.joined % ROSTER_RANGE
+    end
+    return sum
+end
+
+-- With its data the store may have lost a watcher. So one counts as gone, until those that have
+-- come back make up just the list that each of them knew.
 local function note_loss()
     if not state.loss or state.loss.time <= previous then
-        state.loss = {time = now, serial = state.serial, back = 0, peers = 0}
+        state.loss = {time = now, serial = state.serial, back = 0, roster = roster}
         restart_silences(previous, 'the store has lost data')
     end
     local loss = state.loss
-    loss.back, loss.peers = loss.back + 1, max(loss.peers, peers)
-    state.missed_at = loss.back < loss.peers and loss.time or 0
+    loss.back, loss.roster = loss.back + joined % ROSTER_RANGE, loss.roster == roster and roster
+    state.missed_at = loss.back == loss.roster and 0 or loss.time
     state.gone_at, state.gone = max(state.gone_at, gone_at), 'a watcher may have gone'
 end
 

@@ -1,0 +1,37 @@
+# Turns off each part that cannot be built here, with a line that says why.
+if(LAPSE_TESTS OR LAPSE_BENCH)
+  find_package(PkgConfig REQUIRED)
+elseif(LAPSE_TOOLS)
+  find_package(PkgConfig QUIET)
+endif()
+
+# lapse_needs(OPTION WHAT NAME MODULE...) finds the modules, as PkgConfig::NAME.
+macro(lapse_needs option what name)
+  if(${option} AND PKG_CONFIG_FOUND)
+    pkg_check_modules(${name} QUIET IMPORTED_TARGET GLOBAL ${ARGN})
+  endif()
+  if(${option} AND NOT TARGET PkgConfig::${name})
+    string(JOIN ", " modules ${ARGN})
+    message(NOTICE "Leaving out ${what}: pkg-config does not find all of ${modules}.")
+    set(${option} OFF)
+  endif()
+endmacro()
+
+if(LAPSE_TOOLS AND NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+  message(NOTICE "Leaving out the lapse command and liblapse-store, which need Linux.")
+  set(LAPSE_TOOLS OFF)
+endif()
+if(NOT LAPSE_TOOLS)
+  set(LAPSE_STORE OFF)
+endif()
+lapse_needs(LAPSE_STORE "liblapse-store and --store" hiredis hiredis>=0.14)
+lapse_needs(LAPSE_STORE "liblapse-store and --store" openssl openssl>=3)
+lapse_needs(LAPSE_TOOLS "the lapse command" input json-c>=0.15 libpcre2-8>=10.30 zlib)
+lapse_needs(LAPSE_TOOLS "the lapse command" microhttpd libmicrohttpd>=0.9.74)
+
+# Debian's redis-tools has the server, under a name that makes it do something else.
+if(LAPSE_STORE AND (LAPSE_TESTS OR LAPSE_BENCH))
+  find_program(LAPSE_REDIS NAMES redis-server valkey-server redis-check-rdb REQUIRED)
+  file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  file(CREATE_LINK ${LAPSE_REDIS} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/redis-server SYMBOLIC)
+endif()
