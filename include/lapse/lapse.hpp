@@ -187,7 +187,7 @@ class driver : public driver_ref
   private:
     static void destroy(lapse_driver *driver) noexcept
     {
-        lapse_driver_clear(driver, nullptr);
+        lapse_clear(lapse_driver_queue(driver), nullptr); /* the alarm may be a forked parent's */
         lapse_driver_free(driver);
     }
     detail::owned<lapse_driver, destroy> owned_;
@@ -257,6 +257,7 @@ template <std::size_t Room = default_room> class basic_driver_periodic
     }
     bool stop() noexcept { return pending() && lapse_driver_stop(driver_, &periodic_.timer); }
     bool pending() const noexcept { return lapse_pending(&periodic_.timer); }
+    time_point deadline() const noexcept { return detail::time_of(lapse_driver_deadline(driver_, &periodic_.timer)); }
 
   private:
     lapse_driver_periodic periodic_;

@@ -53,7 +53,7 @@ struct lapse_service_options {
     void *clock_context;
 };
 
-/* Runs when a task is due. It may start, stop or free any task, its own too. */
+/* Runs when a task is due. It may start, stop or free any task, its own too. It must return. */
 typedef void lapse_task_callback(lapse_service *service, lapse_task *task);
 
 /* Embed it in your object. The members are private. All zeros is an idle task. */
@@ -88,7 +88,7 @@ LAPSE_API void lapse_service_shutdown(lapse_service *service);
 
 /*
  * Shuts down, waits for a running callback, and hands each pending task to `release`, which may be
- * NULL. That runs on the caller's thread, as the task's callback would: it may free the task.
+ * NULL. That runs on the caller's thread, as the task's callback would: it may free the task, and must not throw.
  * Returns how many it handed back. From a callback it only shuts down. O(n).
  */
 LAPSE_API size_t lapse_service_close(lapse_service *service, lapse_task_callback *release);

@@ -6,6 +6,10 @@
 #include <thread>
 #include <vector>
 
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 extern "C" {
 #include "support/test.h"
 }
@@ -165,6 +169,21 @@ static void a_driver_takes_durations_and_survives_an_exception(void **)
     assert_true(throws<std::system_error>([&] { periodic.start(0s, 0s); }));
 }
 
+static void a_forked_child_may_destroy_its_copy_of_a_driver(void **)
+{
+    auto driver = std::make_unique<lapse::driver>();
+    lapse::driver_timer timer(*driver, [] {});
+    timer.start(50ms);
+    pid_t child = fork();
+    if (child == 0) {
+        driver.reset();
+        _exit(0);
+    }
+    waitpid(child, nullptr, 0);
+    pollfd alarm = {driver->fd(), POLLIN, 0};
+    assert_true(alarm.fd < 0 || poll(&alarm, 1, 60000) == 1);
+}
+
 static void a_tasks_destructor_waits_for_its_callback(void **)
 {
     lapse::service service(on_test_clock());
@@ -215,6 +234,7 @@ int main()
         cmocka_unit_test(a_queue_or_a_driver_may_go_before_its_timers),
         cmocka_unit_test(an_exception_leaves_the_queue_whole),
         cmocka_unit_test(a_driver_takes_durations_and_survives_an_exception),
+        cmocka_unit_test(a_forked_child_may_destroy_its_copy_of_a_driver),
         cmocka_unit_test(a_tasks_destructor_waits_for_its_callback),
         cmocka_unit_test(a_timetable_hands_out_ids_and_refuses_strangers),
     };
