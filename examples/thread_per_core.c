@@ -143,7 +143,8 @@ int main(void)
         pthread_join(worker->thread, NULL);
         lapse_driver_free(worker->driver);
     }
-    return stays.timed_out && moves.timed_out && !answers.timed_out && answers.owner == &workers[1]
-               ? 0
-               : 1;
+    /* On a very slow machine, `moves` times out before it can move. */
+    bool all_well =
+        stays.timed_out && moves.timed_out && !answers.timed_out && answers.owner == &workers[1];
+    return all_well ? 0 : 1;
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The one rule for structures of options, which begin with their own size. */
+/*
+ * The one rule for structures of options, which begin with their own size. A new member must begin
+ * at or after the structure's old size on every processor, and not in its old padding.
+ */
 #ifndef LAPSE_OPTIONS_H
 #define LAPSE_OPTIONS_H
 

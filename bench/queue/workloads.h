@@ -329,7 +329,7 @@ static double stall(void)
         advance_to(run.now + 1);
         times[i] = per_operation(began, 1);
     }
-    return measure_percentile(times, ADVANCES, (ADVANCES - 2.5) / ADVANCES);
+    return measure_percentile(times, ADVANCES, 1 - 2.5 / (double)ADVANCES);
 }
 
 /* A tick with nothing due. For a library with an event loop, that is the cost of its poll. */

@@ -89,7 +89,7 @@ LAPSE_API int lapse_driver_start_at(lapse_driver *driver, lapse_timer *timer, ui
 LAPSE_API int lapse_driver_start_slack(lapse_driver *driver, lapse_timer *timer, uint64_t delay_ns,
                                        uint64_t slack_ns);
 
-/* lapse_driver_start for heartbeats. It is cheaper, but the order among equal deadlines is lost. */
+/* A cheaper lapse_driver_start for heartbeats, which loses the order among equal deadlines. */
 LAPSE_API int lapse_driver_postpone(lapse_driver *driver, lapse_timer *timer, uint64_t delay_ns);
 
 /*
@@ -143,7 +143,7 @@ LAPSE_API lapse_queue *lapse_driver_queue(const lapse_driver *driver);
 
 /*
  * The delay to give the queue for `delay_ns` from now. lapse_now is only the time of the latest
- * run, so a delay worked out in any other way may end early. It is no period: use
+ * run, so a delay worked out in any other way may end early. Do not use it as a period: use
  * lapse_driver_start_periodic.
  */
 LAPSE_API lapse_tick lapse_driver_delay(const lapse_driver *driver, uint64_t delay_ns);
@@ -167,6 +167,9 @@ typedef int lapse_alarm(void *context, uint64_t delay_ns);
 /*
  * A driver that calls `alarm` and has no descriptor. Otherwise as lapse_driver_new, but
  * `count_suspended` is EINVAL, since the loop's timer would not count it.
+ *
+ * Its default tick is 1 ms. With that, a delay under 15 ms is not rounded up, but holds back the
+ * tick that it falls in. So timers whose deadlines are under 1 ms apart may fire in either order.
  */
 LAPSE_API lapse_driver *lapse_driver_new_with_alarm(const lapse_driver_options *options,
                                                     lapse_alarm *alarm, void *context);

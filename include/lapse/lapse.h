@@ -11,8 +11,8 @@
  *  - A timer fires once, in the first advance that reaches its deadline, and never before.
  *  - Timers fire in deadline order; equal deadlines in the order in which they were last started.
  *  - Time never runs backward, and a deadline in the past becomes the present.
- *  - A pass is the advances to one `now`, until one catches up. A timer started during a pass waits
- *    for the next, so a zero delay cannot spin an advance or a loop of them.
+ *  - A pass is a series of advances to the same `now`, which ends when nothing is left due. A timer
+ *    started during a pass waits for the next, so a zero delay cannot spin a loop of advances.
  *  - The library does not touch a timer once it has stopped or its callback has begun.
  *
  * In return, the caller passes a pending timer only to its own queue, does not free it or
@@ -153,7 +153,7 @@ LAPSE_API size_t lapse_count(const lapse_queue *queue);
 
 /* ---- Timers ---- */
 
-/* Makes `timer` idle, with `callback` to run when it fires. NULL is one that does nothing. */
+/* Makes `timer` idle, with `callback` to run when it fires. A NULL callback does nothing. */
 LAPSE_API void lapse_timer_init(lapse_timer *timer, lapse_callback *callback);
 
 /*
@@ -214,8 +214,8 @@ LAPSE_API lapse_tick lapse_deadline(const lapse_timer *timer);
 /* ---- Time ---- */
 
 /*
- * Moves time to `now` and fires what is due. Returns the number fired. It costs by the timers that
- * it handles, not by the ticks that it crosses.
+ * Moves time to `now` and fires what is due. Returns the number fired. Its cost depends on the
+ * timers that it handles, not on the ticks that it crosses.
  */
 LAPSE_API size_t lapse_advance(lapse_queue *queue, lapse_tick now);
 
@@ -236,14 +236,17 @@ LAPSE_API bool lapse_advance_some(lapse_queue *queue, lapse_tick now, size_t bud
  */
 LAPSE_API lapse_timer *lapse_take(lapse_queue *queue, lapse_tick now);
 
-/* Runs the callback of a timer that was taken. A periodic timer needs that, to go on. */
+/*
+ * Runs the callback of a timer that was just taken. A periodic timer needs that, to go on. This is
+ * no advance, so an advance from that callback does take effect.
+ */
 LAPSE_API void lapse_fire(lapse_queue *queue, lapse_timer *timer);
 
 /*
- * Call this once a callback has left an advance or a clear by longjmp, or by an exception that
- * passed through C code of yours. Until then the queue takes every advance for a nested one. Timers
- * that had yet to fire, or to be handed back, are still pending. Where C++ code calls the advance
- * or the clear, this header does it for you.
+ * Call this for each advance or clear that a callback has left by longjmp, or by an exception that
+ * passed through C code of yours. Until then the queue takes every advance for a nested one, and
+ * fires nothing. Timers that had yet to fire are still pending. So are those that a clear had yet
+ * to hand back, in any order among equal deadlines. In C++, this header makes the call for you.
  */
 LAPSE_API void lapse_recover(lapse_queue *queue);
 

@@ -6,9 +6,10 @@
  *  - A timer stops when it is destroyed. It can be moved, also while it is pending, and not copied.
  *  - A timer keeps its callback inside itself, and never allocates. The callback takes no argument,
  *    or the timer. It may start, stop, move or destroy any timer, its own too.
- *  - An exception from a callback passes through an advance or a run, and leaves all else as it
- * was.
- *  - A queue or a driver may be moved, or destroyed before its timers, which then are idle.
+ *  - An exception from a callback passes through an advance or a run. Other timers stay pending.
+ *  - A queue or a driver may be moved, and its timers follow. If it is destroyed first, they are
+ *    idle, and may only be stopped, moved, destroyed, or asked whether they are pending.
+ *  - Any other object than a timer that was moved from may only be assigned to or destroyed.
  *  - Failures throw: std::bad_alloc, std::out_of_range or std::system_error.
  */
 #ifndef LAPSE_LAPSE_HPP
@@ -18,6 +19,8 @@
 #include <lapse/timetable.h>
 
 #include "detail/support.hpp"
+
+#include <cassert>
 
 namespace lapse
 {
@@ -57,18 +60,23 @@ class queue
      */
     template <std::size_t Room> void start(basic_timer<Room> &timer, tick delay)
     {
-        detail::check(lapse_start(get(), timer.get(), delay));
+        detail::check(lapse_start(get(), own(timer), delay));
     }
     template <std::size_t Room> void postpone(basic_timer<Room> &timer, tick delay)
     {
-        detail::check(lapse_postpone(get(), timer.get(), delay));
+        detail::check(lapse_postpone(get(), own(timer), delay));
     }
     template <std::size_t Room> bool stop(basic_timer<Room> &timer) noexcept
     {
-        return lapse_stop(get(), timer.get());
+        return lapse_stop(get(), own(timer));
     }
 
   private:
+    template <std::size_t Room> lapse_timer *own(basic_timer<Room> &timer) const noexcept
+    {
+        assert(timer.queue_ == get() && "lapse: the timer belongs to another queue");
+        return timer.get();
+    }
     static void destroy(lapse_queue *queue) noexcept
     {
         lapse_clear(queue, nullptr);
@@ -105,6 +113,7 @@ class basic_timer : public detail::movable_timer<basic_timer<Room>, Room>
     tick deadline() const noexcept { return lapse_deadline(this->get()); }
 
   private:
+    friend class queue;
     friend typename basic_timer::movable_timer;
     static bool stop_in(lapse_queue *queue, lapse_timer *timer) noexcept
     {
@@ -187,7 +196,8 @@ class driver : public driver_ref
   private:
     static void destroy(lapse_driver *driver) noexcept
     {
-        lapse_clear(lapse_driver_queue(driver), nullptr); /* the alarm may be a forked parent's */
+        /* Not lapse_driver_clear: after a fork, the alarm is the other process's. */
+        lapse_clear(lapse_driver_queue(driver), nullptr);
         lapse_driver_free(driver);
     }
     detail::owned<lapse_driver, destroy> owned_;
@@ -257,7 +267,10 @@ template <std::size_t Room = default_room> class basic_driver_periodic
     }
     bool stop() noexcept { return pending() && lapse_driver_stop(driver_, &periodic_.timer); }
     bool pending() const noexcept { return lapse_pending(&periodic_.timer); }
-    time_point deadline() const noexcept { return detail::time_of(lapse_driver_deadline(driver_, &periodic_.timer)); }
+    time_point deadline() const noexcept
+    {
+        return detail::time_of(lapse_driver_deadline(driver_, &periodic_.timer));
+    }
 
   private:
     lapse_driver_periodic periodic_;

@@ -31,8 +31,8 @@ typedef struct lapse_monitor lapse_monitor;
 /*
  * A handle that saves hashing a key again, good until the key is removed or forgotten. Ids count up
  * from 0 as keys are added, and freed ones are used again, so they can index the caller's arrays.
- * They stay below `max_keys`. Unless that needs it, an id that a poll has named goes to no new key
- * before the next poll.
+ * They stay below `max_keys`. An id that a poll has reported is not reused before the next poll,
+ * unless the monitor is at `max_keys`.
  */
 typedef uint32_t lapse_key_id;
 

@@ -44,6 +44,8 @@ struct lapse_service_options {
     /* On Linux only: count the time that the machine is suspended, by CLOCK_BOOTTIME. */
     bool count_suspended;
 
+    uint64_t reserved; /* keeps what follows out of the padding of older programs */
+
     /*
      * For tests: a clock in nanoseconds, in place of the system's. It needs `size`. It must never
      * go back, and a service calls it from any thread. After moving it, call lapse_service_flush or
@@ -88,8 +90,8 @@ LAPSE_API void lapse_service_shutdown(lapse_service *service);
 
 /*
  * Shuts down, waits for a running callback, and hands each pending task to `release`, which may be
- * NULL. That runs on the caller's thread, as the task's callback would: it may free the task, and must not throw.
- * Returns how many it handed back. From a callback it only shuts down. O(n).
+ * NULL. That runs on the caller's thread, as the task's callback would: it may free the task, and
+ * must not throw. Returns how many it handed back. From a callback it only shuts down. O(n).
  */
 LAPSE_API size_t lapse_service_close(lapse_service *service, lapse_task_callback *release);
 
@@ -137,8 +139,7 @@ LAPSE_API int lapse_service_start_at(lapse_service *service, lapse_task *task,
 LAPSE_API int lapse_service_start_slack(lapse_service *service, lapse_task *task, uint64_t delay_ns,
                                         uint64_t slack_ns);
 
-/* lapse_service_start for heartbeats. It is cheaper, but the order among equal deadlines is lost.
- */
+/* A cheaper lapse_service_start for heartbeats, which loses the order among equal deadlines. */
 LAPSE_API int lapse_service_postpone(lapse_service *service, lapse_task *task, uint64_t delay_ns);
 
 /*

@@ -9,8 +9,8 @@
  *
  *  - A key is down by the rule of lapse_monitor_set_hearing, whichever watchers heard it.
  *  - Every watcher polls every transition since it joined, once and in order, or is told otherwise.
- *  - Time is doubtful while a watcher is late: not polled for a quarter of the shortest timeout (5
- * s at most). It stays so for a timeout after one has gone.
+ *  - Time is doubtful while a watcher is late: not polled for a quarter of the shortest timeout, or
+ *    for 5 s. It is also doubtful for one timeout after a watcher leaves or dies.
  *
  * `now` is in nanoseconds of a steady clock, such as CLOCK_MONOTONIC; watchers need not share one.
  * A time earlier than the latest poll's counts as that one. docs/store.md has the failure model.
@@ -57,7 +57,7 @@ typedef struct lapse_store_options {
 
     /*
      * A watcher with a name, made like `name`, goes on with the transitions where the last one of
-     * that name stopped. A poll counts those of the poll before it as dealt with.
+     * that name stopped. Each poll marks the previous poll's transitions as handled.
      */
     const char *watcher_name;
 

@@ -75,9 +75,9 @@ static NEVER_INLINE size_t advance_within(lapse_queue *queue, lapse_tick now, si
         return 0;
     join_pass(queue, now);
     size_t fired = 0, moves = budget > MOVES_AT_LEAST ? budget : MOVES_AT_LEAST;
-    queue->calling_back = true;
+    queue->calling_back = queue->advancing = true;
     bool caught_up = fire_due(queue, budget, &moves, &fired);
-    queue->calling_back = false;
+    queue->calling_back = queue->advancing = false;
     if (caught_up)
         end_pass(queue, moves);
     return fired;

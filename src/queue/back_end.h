@@ -46,7 +46,8 @@ struct lapse_queue {
     bool has_postponed; /* until then, no timer has a later deadline than it was started with */
     bool calling_back;  /* an advance or a clear is under way */
     bool in_pass;       /* the last advance did not catch up */
-    unsigned clears;    /* that are under way */
+    bool advancing;
+    unsigned clears; /* that are under way */
     const struct back_end *back_end;
     lapse_link present; /* started with no delay before this pass */
     lapse_link waiting; /* started with no delay since this pass began */

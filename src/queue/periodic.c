@@ -10,7 +10,7 @@ void lapse_end_period(lapse_queue *queue, lapse_timer *timer)
         periodic->callback(queue, periodic, 1);
         return;
     }
-    /* This cannot fail: even a full heap has room for the timer that has just left it. */
+    /* Even a full heap has room for the timer that has just left it. */
     lapse_start(queue, timer, periodic->period - late % periodic->period);
     periodic->callback(queue, periodic, saturating_sum(late / periodic->period, 1));
 }

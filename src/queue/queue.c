@@ -80,9 +80,15 @@ bool lapse_visit(lapse_queue *queue, lapse_visitor *visit, void *context)
            list_visit(&queue->never, visit, context) && list_visit(&queue->leaving, visit, context);
 }
 
+static void end_callbacks_of_clear(lapse_queue *queue)
+{
+    queue->clears--;
+    allow_lazy_postpones(queue);
+    queue->calling_back = queue->advancing || queue->clears > 0;
+}
+
 size_t lapse_clear(lapse_queue *queue, lapse_callback *release)
 {
-    bool was_calling_back = queue->calling_back;
     queue->calling_back = true;
     queue->clears++;
     allow_lazy_postpones(queue);
@@ -102,19 +108,19 @@ size_t lapse_clear(lapse_queue *queue, lapse_callback *release)
             release(queue, timer);
     }
 
-    queue->clears -= queue->clears > 0;
-    allow_lazy_postpones(queue);
-    queue->calling_back = was_calling_back;
+    end_callbacks_of_clear(queue);
     return released;
 }
 
+/* An advance is never inside a clear, so a clear is the innermost call if there is one. */
 void lapse_recover(lapse_queue *queue)
 {
-    /* What a clear had yet to hand back is still pending, and a restart cannot fail. */
-    while (!list_empty(&queue->leaving))
-        lapse_start_at(queue, timer_of(queue->leaving.next),
-                       timer_of(queue->leaving.next)->deadline);
-    queue->clears = 0;
-    allow_lazy_postpones(queue);
-    queue->calling_back = false;
+    if (queue->clears == 0) {
+        queue->calling_back = queue->advancing = false;
+        return;
+    }
+    /* What it had yet to hand back is still pending, and a restart cannot fail. */
+    for (lapse_link *leaving = &queue->leaving; queue->clears == 1 && !list_empty(leaving);)
+        lapse_start_at(queue, timer_of(leaving->next), timer_of(leaving->next)->deadline);
+    end_callbacks_of_clear(queue);
 }

@@ -23,7 +23,7 @@ static bool read_options(lapse_driver_options *options, const lapse_driver_optio
     /* A size of 0 stands for the members that the structure had at first. */
     return (!given ||
             options_read(options, sizeof *options, given,
-                         given->size ? given->size : offsetof(lapse_driver_options, clock))) &&
+                         given->size ? given->size : offsetof(lapse_driver_options, reserved))) &&
            lapse_queue_size(options->kind, 0) != 0 && options->resolution_ns <= INT64_MAX &&
            (!options->count_suspended || (SYSTEM_IS_LINUX && !under_adapter));
 }
@@ -180,15 +180,16 @@ int lapse_driver_rearm(lapse_driver *driver, bool caught_up)
 
 /* ---- Runs ---- */
 
-bool lapse_driver_advance(lapse_driver *driver, size_t budget)
+bool lapse_driver_advance(lapse_driver *driver, lapse_tick present, size_t budget)
 {
     driver->alarm_at = 0;
-    return lapse_advance_some(driver->queue, driver_present(driver, driver_now(driver)), budget);
+    return lapse_advance_some(driver->queue, present, budget);
 }
 
 static int end_callbacks(lapse_driver *driver, bool caught_up)
 {
-    driver->running = false;
+    if (--driver->running > 0)
+        return 0;
     if (!driver->freed)
         return lapse_driver_rearm(driver, caught_up);
     lapse_driver_free(driver);
@@ -200,18 +201,16 @@ int lapse_driver_run(lapse_driver *driver)
     if (driver->running)
         return 0;
     /* A descriptor never rings early on its own clock, so it is still set. */
-    if (!driver->loop_alarm && !driver->options.clock &&
-        driver_present(driver, driver_now(driver)) < driver->alarm_at)
+    lapse_tick present = driver_present(driver, driver_now(driver));
+    if (!driver->loop_alarm && !driver->options.clock && present < driver->alarm_at)
         return lapse_driver_update(driver);
-    driver->running = true;
-    return end_callbacks(driver, lapse_driver_advance(driver, DRIVER_BUDGET));
+    driver->running++;
+    return end_callbacks(driver, lapse_driver_advance(driver, present, DRIVER_BUDGET));
 }
 
 size_t lapse_driver_clear(lapse_driver *driver, lapse_callback *release)
 {
-    if (driver->running)
-        return lapse_clear(driver->queue, release);
-    driver->running = true;
+    driver->running++;
     size_t released = lapse_clear(driver->queue, release);
     end_callbacks(driver, true);
     return released;
@@ -219,6 +218,8 @@ size_t lapse_driver_clear(lapse_driver *driver, lapse_callback *release)
 
 void lapse_driver_recover(lapse_driver *driver)
 {
+    if (!driver->running)
+        return;
     lapse_recover(driver->queue);
     end_callbacks(driver, false);
 }

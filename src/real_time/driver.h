@@ -45,7 +45,7 @@ struct lapse_driver {
     uint64_t read_ns, read_cycles, read_coarse_ns;
     lapse_tick alarm_at; /* LAPSE_NEVER only if no timer is pending, or setting it failed */
     unsigned starts;     /* since the queue was last asked for its next wake-up */
-    bool running;        /* inside lapse_driver_run or lapse_driver_clear */
+    unsigned running;    /* calls of lapse_driver_run and lapse_driver_clear that are under way */
     bool freed;          /* by a callback: the call that ran it finishes the job */
     void *data;
     uint64_t held_until_ns[DRIVER_HELD_TICKS]; /* by tick; an old one holds nothing back */
@@ -64,7 +64,7 @@ lapse_driver *lapse_driver_new_for_thread(const lapse_driver_options *options);
 int lapse_driver_set_alarm(lapse_driver *driver, lapse_tick at);
 
 /* lapse_advance_some to the present. Follow one or more of these with lapse_driver_rearm. */
-bool lapse_driver_advance(lapse_driver *driver, size_t budget);
+bool lapse_driver_advance(lapse_driver *driver, lapse_tick present, size_t budget);
 
 /* Sets the alarm for the queue's next wake-up, or to ring at once if it has not caught up. */
 int lapse_driver_rearm(lapse_driver *driver, bool caught_up);
@@ -128,6 +128,7 @@ static inline lapse_tick driver_deadline_with_slack(lapse_driver *driver, uint64
     lapse_tick first = driver_tick_from(driver, due_ns);
     lapse_tick last =
         earlier(saturating_sum(due_ns, slack_ns), INT64_MAX) / driver->options.resolution_ns;
+    last -= driver->holds_ticks && last > 0; /* it may be held until its end */
     return first <= last ? roundest_tick(first, last) : driver_deadline(driver, now_ns, due_ns);
 }
 

@@ -83,6 +83,8 @@ static void run_service(system_job *job)
     lapse_driver *driver = service->driver;
     lapse_system_lock(&service->lock);
     service->runner = lapse_system_self();
+    lapse_tick present = 0;
+    uint64_t flushes = 0;
     for (bool caught_up = true;;) {
         if (!caught_up) {
             service_leave(service);
@@ -94,9 +96,12 @@ static void run_service(system_job *job)
         }
         if (service->closing)
             break;
-        /* A flush needs a whole pass that began after it. */
-        uint64_t flushes = caught_up ? service->flushes_asked : service->flushes_done;
-        caught_up = lapse_driver_advance(driver, SERVICE_BUDGET);
+        /* A pass keeps its time, so that it ends. It serves the flushes that came before it. */
+        if (caught_up) {
+            present = driver_present(driver, driver_now(driver));
+            flushes = service->flushes_asked;
+        }
+        caught_up = lapse_driver_advance(driver, present, SERVICE_BUDGET);
         /* That fails only if the program closed the descriptor. Let its starts say so. */
         service->closing |= caught_up && lapse_driver_rearm(driver, true) != 0;
         if (caught_up && flushes != service->flushes_done) {

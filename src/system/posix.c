@@ -101,18 +101,40 @@ bool lapse_system_is_self(system_thread_id id)
     return pthread_equal(id, pthread_self());
 }
 
-/* A child has one thread when this is written, so it needs no lock. getpid is a system call. */
-static unsigned fork_generation;
+/*
+ * getpid is a system call, so it is asked only during a fork. It is needed then, because the
+ * program's own handlers may run in the child before ours does.
+ */
+#ifdef __GNUC__
+static _Atomic unsigned forks_under_way;
+#else
+static volatile unsigned forks_under_way;
+#endif
+static unsigned fork_generation; /* these two are written while there is one thread to see them */
+static pid_t generation_pid;
 static int fork_watch_error;
 
-static void count_fork(void)
+static void begin_fork(void)
+{
+    forks_under_way++;
+}
+
+static void end_fork_in_parent(void)
+{
+    forks_under_way -= forks_under_way > 0; /* the handlers may have been added during it */
+}
+
+static void end_fork_in_child(void)
 {
     fork_generation++;
+    generation_pid = getpid();
+    forks_under_way = 0;
 }
 
 static void watch_forks(void)
 {
-    fork_watch_error = pthread_atfork(NULL, NULL, count_fork);
+    generation_pid = getpid();
+    fork_watch_error = pthread_atfork(begin_fork, end_fork_in_parent, end_fork_in_child);
 }
 
 bool lapse_system_watch_forks(void)
@@ -124,7 +146,7 @@ bool lapse_system_watch_forks(void)
 
 unsigned lapse_system_generation(void)
 {
-    return fork_generation;
+    return fork_generation + (forks_under_way && getpid() != generation_pid);
 }
 
 bool lapse_system_random(unsigned char *bytes, size_t size)

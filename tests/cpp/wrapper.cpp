@@ -169,6 +169,46 @@ static void a_driver_takes_durations_and_survives_an_exception(void **)
     assert_true(throws<std::system_error>([&] { periodic.start(0s, 0s); }));
 }
 
+static void an_exception_that_a_callback_catches_leaves_the_outer_run_under_way(void **)
+{
+    lapse_driver *driver = lapse_driver_new(nullptr);
+    static lapse_timer first, others[2];
+    lapse_timer_init(&first, [](lapse_queue *queue, lapse_timer *) {
+        lapse_driver *own = lapse_driver_of(queue);
+        assert_true(throws<std::runtime_error>([&] { lapse_driver_clear(own, throw_at); }));
+        assert_int_equal(lapse_driver_count(own), 1);
+        assert_int_equal(lapse_advance(queue, LAPSE_NEVER - 1), 0);
+        lapse_driver_free(own);
+    });
+    for (lapse_timer &timer : others) {
+        lapse_timer_init(&timer, throw_at);
+        lapse_driver_start(driver, &timer, 3600000000000);
+    }
+    lapse_driver_start(driver, &first, 0);
+    assert_int_equal(lapse_driver_run(driver), 0);
+    assert_false(lapse_pending(&first) || lapse_pending(&others[0]) || lapse_pending(&others[1]));
+}
+
+static void a_function_object_keeps_its_state_and_an_old_callback_may_own_the_new(void **)
+{
+    struct counter {
+        int *seen;
+        mutable int count = 0;
+        void operator()() const { *seen = ++count; }
+    };
+    lapse::queue queue;
+    int seen = 0;
+    auto inner = std::make_unique<lapse::timer>(queue, counter{&seen});
+    lapse::timer &owned = *inner;
+    lapse::timer timer(queue, [inner = std::move(inner)] {});
+    timer = std::move(owned);
+    for (lapse::tick now = 1; now <= 3; now++) {
+        timer.start(1);
+        queue.advance(now);
+    }
+    assert_int_equal(seen, 3);
+}
+
 static void a_forked_child_may_destroy_its_copy_of_a_driver(void **)
 {
     auto driver = std::make_unique<lapse::driver>();
@@ -234,6 +274,8 @@ int main()
         cmocka_unit_test(a_queue_or_a_driver_may_go_before_its_timers),
         cmocka_unit_test(an_exception_leaves_the_queue_whole),
         cmocka_unit_test(a_driver_takes_durations_and_survives_an_exception),
+        cmocka_unit_test(an_exception_that_a_callback_catches_leaves_the_outer_run_under_way),
+        cmocka_unit_test(a_function_object_keeps_its_state_and_an_old_callback_may_own_the_new),
         cmocka_unit_test(a_forked_child_may_destroy_its_copy_of_a_driver),
         cmocka_unit_test(a_tasks_destructor_waits_for_its_callback),
         cmocka_unit_test(a_timetable_hands_out_ids_and_refuses_strangers),

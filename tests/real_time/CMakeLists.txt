@@ -1,10 +1,13 @@
-pkg_check_modules(loops REQUIRED IMPORTED_TARGET libuv libevent_core liburing)
+set(LOOPS ON)
+lapse_needs(LOOPS "the tests on event loops" loops libuv libevent_core liburing)
 
 lapse_test(service_tasks SOURCES tasks.c LABELS threads)
 lapse_test(service_races SOURCES races.c LABELS threads)
 lapse_test(real_time_calls SOURCES calls.c LABELS threads)
-lapse_test(driver SOURCES driver.c loop.c LIBRARIES PkgConfig::loops)
-lapse_test(adapter_failures SOURCES adapter_failures.c LIBRARIES PkgConfig::loops FAILING_ALLOC)
+if(LOOPS)
+  lapse_test(driver SOURCES driver.c loop.c LIBRARIES PkgConfig::loops)
+  lapse_test(adapter_failures SOURCES adapter_failures.c LIBRARIES PkgConfig::loops FAILING_ALLOC)
+endif()
 # Not under ThreadSanitizer, which does not support threads in the child of a fork.
 lapse_test(service_forks SOURCES forks.c)
 if(CMAKE_C_FLAGS MATCHES LAPSE_PLAIN_POSIX)

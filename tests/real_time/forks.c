@@ -110,13 +110,35 @@ static void a_child_may_make_its_own_service(void **state)
     assert_true(exits_cleanly(child));
 }
 
+static lapse_service *watched;
+static int early_result;
+
+static void start_in_child(void)
+{
+    probe task;
+    probe_init(&task, NULL);
+    early_result = watched ? probe_start(watched, &task, 0) : 0;
+}
+
+static void a_fork_handler_that_runs_before_the_librarys_gets_errors_too(void **state)
+{
+    watched = *state;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(early_result != LAPSE_EFORKED);
+    watched = NULL;
+    assert_true(exits_cleanly(child));
+}
+
 int main(void)
 {
+    pthread_atfork(NULL, NULL, start_in_child);
     const struct CMUnitTest tests[] = {
         SERVICE_TEST(a_child_forked_during_a_callback_gets_errors),
         SERVICE_TEST(a_child_forked_while_the_lock_is_held_gets_errors),
         SERVICE_TEST(a_child_does_not_keep_its_parents_task_from_running),
         SERVICE_TEST(a_child_that_returns_from_a_callback_ends),
+        SERVICE_TEST(a_fork_handler_that_runs_before_the_librarys_gets_errors_too),
         SERVICE_TEST(a_child_may_make_its_own_service),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -176,6 +176,23 @@ static void a_period_that_overflows_runs_once_and_stays_pending(void **state)
     assert_int_equal(self.periods, 1);
 }
 
+static void run_again(lapse_service *service, lapse_task *task)
+{
+    in_order++;
+    lapse_service_start(service, task, 0);
+}
+
+static void a_flush_ends_though_more_than_a_batch_is_always_due(void **state)
+{
+    in_order = 0;
+    for (size_t i = 0; i < 5000; i++) {
+        lapse_task_init(&crowd[i], run_again);
+        assert_int_equal(lapse_service_start(*state, &crowd[i], 0), 0);
+    }
+    lapse_service_flush(*state);
+    assert_true(in_order >= 5000);
+}
+
 static void bad_arguments_are_refused(void **state)
 {
     lapse_task zeroed = {0};
@@ -232,6 +249,7 @@ int main(void)
         SERVICE_TEST(a_mass_expiry_runs_every_task_in_order),
         cmocka_unit_test(a_periodic_task_keeps_its_phase_and_reports_missed_periods),
         SERVICE_TEST(a_period_that_overflows_runs_once_and_stays_pending),
+        SERVICE_TEST(a_flush_ends_though_more_than_a_batch_is_always_due),
         SERVICE_TEST(bad_arguments_are_refused),
 #ifndef _WIN32
         SERVICE_TEST(the_thread_blocks_signals_and_its_maker_does_not),

@@ -143,7 +143,7 @@ static void step_key(size_t index, int64_t judged, int64_t now)
     }
     if (key->held_for < timeout)
         key->held_for = any_is_well(key->held) ? key->held_for + judged : 0;
-    key->silent += judged;
+    key->silent += key->held_for > 0 ? judged : 0; /* or else the store may not know of it */
     bool can_come_up = key->is_down && (!key->down_may_be_lost || any_is_well(key->witness));
     bool is_heard =
         key->count && beat_before(key, 0)->sure && now - beat_before(key, 0)->time < timeout;

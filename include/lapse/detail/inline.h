@@ -21,8 +21,7 @@ struct lapse_head_ {
     /* A future deadline may be moved later, to before this, by storing it in the timer. */
     lapse_tick lazy_before;
 
-    /* A start for `run_deadline` may append its timer to `run_list`, and count it in `run_length`.
-     */
+    /* A start for `run_deadline` may append to `run_list`, and add 1 to `run_length`. */
     lapse_tick run_deadline;
     struct lapse_link *run_list;
     size_t run_length;

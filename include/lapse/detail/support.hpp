@@ -126,8 +126,9 @@ template <std::size_t Room> class callback
                       "lapse: the callback captures too much; capture less, or give the room that "
                       "it needs, as in lapse::basic_timer<64>");
         static_assert(alignof(Callable) <= alignof(callback), "lapse: the callback is overaligned");
-        static_assert(std::is_nothrow_move_constructible_v<Callable>,
-                      "lapse: moving the callback must not throw");
+        static_assert(
+            std::is_nothrow_move_constructible_v<Callable>,
+            "lapse: moving the callback must not throw; capture a const object as [name = name]");
         ::new (static_cast<void *>(bytes_)) Callable(std::move(callable));
         relocate_ = [](callback *to, callback *from) noexcept {
             if (to)
@@ -145,17 +146,20 @@ template <std::size_t Room> class callback
     ~callback() { reset(); }
 
     /*
-     * It may move or destroy its own timer, as by growing a vector, so a copy of it runs. One that
-     * is mutable or cannot be copied runs in place, and must not use its captures after that.
+     * It may move or destroy its own timer, as by growing a vector, so a copy runs where that loses
+     * no state: for a lambda, which cannot be assigned, unless it is mutable. Others run in place.
      */
     template <class Callable, class Argument> void call(Argument &argument)
     {
         constexpr bool takes_it = std::is_invocable_v<Callable &, Argument &>;
+        static_assert(
+            takes_it || std::is_invocable_v<Callable &>,
+            "lapse: a callback takes nothing, or its timer's own type, or a periodic one's count");
         constexpr bool is_const = takes_it ? std::is_invocable_v<const Callable &, Argument &>
                                            : std::is_invocable_v<const Callable &>;
-        std::conditional_t<is_const && std::is_nothrow_copy_constructible_v<Callable>, Callable,
-                           Callable &>
-            running = held<Callable>();
+        constexpr bool runs_a_copy = is_const && !std::is_copy_assignable_v<Callable> &&
+                                     std::is_nothrow_copy_constructible_v<Callable>;
+        std::conditional_t<runs_a_copy, Callable, Callable &> running = held<Callable>();
         if constexpr (takes_it)
             running(argument);
         else
@@ -182,8 +186,7 @@ template <std::size_t Room> class callback
     alignas(std::uint64_t) unsigned char bytes_[Room];
 };
 
-/* A lapse_timer that follows its object. One that was moved from has a callback that does nothing.
- */
+/* A lapse_timer that follows its object. Once moved from, its callback does nothing. */
 template <class Timer, std::size_t Room> class movable_timer
 {
   public:
@@ -195,6 +198,7 @@ template <class Timer, std::size_t Room> class movable_timer
     movable_timer &operator=(movable_timer &&other) noexcept
     {
         if (this != &other) {
+            callback<Room> old = std::move(callback_); /* goes last: it may own either timer */
             end();
             queue_ = other.queue_;
             callback_ = std::move(other.callback_);
