@@ -84,6 +84,7 @@ static inline uint64_t driver_now(const lapse_driver *driver)
 static inline lapse_tick driver_tick_from(const lapse_driver *driver, uint64_t due_ns)
 {
     uint64_t resolution_ns = driver->options.resolution_ns;
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a resolution of 0 has been replaced */
     return due_ns > INT64_MAX ? LAPSE_NEVER : (due_ns + resolution_ns - 1) / resolution_ns;
 }
 

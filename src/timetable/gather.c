@@ -145,7 +145,7 @@ static ALWAYS_INLINE void gather(lapse_timetable *table, lapse_tick now, node_op
     bool reaches_now = table->size <= FEW_IDS && now != LAPSE_NEVER;
     lapse_tick reach = later(table->window, reaches_now ? now - table->root : 0);
     /* Many stale bounds are repaired several times faster in address order. */
-    size_t patience = table->size / NODE_SIZE / 16 + 16 * LINE_ROOM;
+    size_t patience = table->size / NODE_SIZE / 16 + (size_t)16 * LINE_ROOM;
     for (size_t work = 0;; reach = table->window) {
         work += run_round(table, reach, node) + NODE_SIZE;
         if (UNLIKELY(work > patience) && table->first == table->end) {
@@ -153,7 +153,8 @@ static ALWAYS_INLINE void gather(lapse_timetable *table, lapse_tick now, node_op
             work = 0;
         }
         bool is_done = table->first < table->end || table->root > earlier(now, LAPSE_NEVER - 1);
-        table->wary &= !is_done && work <= 2 * NODE_SIZE; /* one stale round is to be expected */
+        table->wary &=
+            !is_done && work <= (size_t)2 * NODE_SIZE; /* one stale round is to be expected */
         if (is_done)
             return;
     }

@@ -81,7 +81,7 @@ void lapse_tree_set_size(lapse_timetable *table, size_t size)
 void lapse_tree_init(lapse_timetable *table, void *memory, size_t size)
 {
     *table = (lapse_timetable){.root = LAPSE_NEVER, .gather = lapse_gather_fastest()};
-    lapse_tree_place(table, memory, size, NULL);
+    lapse_tree_place(table, memory, size, &table->root);
     lapse_tree_set_size(table, size);
 }
 

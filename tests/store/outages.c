@@ -364,7 +364,7 @@ static void steps_of_the_clock_add_nothing_to_a_silence(void **state)
     member *watcher = join_with(slow);
     uint64_t died = wall_time();
     beat(watcher, "a");
-    for (int hours = 1; hours <= 5; hours++) {
+    for (long hours = 1; hours <= 5; hours++) {
         run_for(300 * MS);
         redis_server_shift_clocks(3600 * hours);
     }

@@ -145,7 +145,7 @@ static void many_stale_bounds_are_repaired_in_one_pass_and_the_window_grows(void
     lapse_timetable *table = lapse_timetable_new(SIZE);
     fill(table, SIZE);
     for (size_t id = 0; id < SIZE; id++)
-        lapse_timetable_set(table, id, 2 * SIZE - id);
+        lapse_timetable_set(table, id, (size_t)2 * SIZE - id);
     lapse_timetable_set(table, SIZE / 2, SIZE / 2);
     assert_int_equal(lapse_timetable_next(table), SIZE / 2);
     assert_true(table->levels[1][0] > SIZE); /* no round has come near it */
