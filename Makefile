@@ -49,7 +49,7 @@ install: all
 
 package:
 	$(call build,$(TOOL_PACKAGES) dpkg-dev file)
-	cd $(BUILD) && cpack && cpack --config CPackSourceConfig.cmake
+	cd $(BUILD) && rm -f lapse*.deb lapse*.tar.gz && cpack && cpack --config CPackSourceConfig.cmake
 
 amalgamation:
 	scripts/amalgamate build/amalgamation
