@@ -55,6 +55,9 @@ static ALWAYS_INLINE void sort_ids(uint32_t *sorted, const uint32_t *ids, size_t
         keys[i] = (int32_t)((leaves[ids[i]] - origin) >> dropped << SORT_INDEX_BITS | i);
     for (size_t first = 0; first < count; first += RANK_LANES)
         node.rank(keys + first, keys, count, ranks + first);
+#ifdef __clang__ /* or it scatters by vectors, which MemorySanitizer does not follow */
+#pragma clang loop vectorize(disable)
+#endif
     for (size_t i = 0; i < count; i++)
         sorted[ranks[i]] = ids[i];
     if (dropped > 0)
