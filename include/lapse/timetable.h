@@ -100,4 +100,6 @@ LAPSE_API lapse_tick lapse_timetable_next(lapse_timetable *table);
 }
 #endif
 
+#include "detail/timetable_inline.h"
+
 #endif

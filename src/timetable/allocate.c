@@ -51,7 +51,7 @@ static void shrink_levels(lapse_timetable *table, size_t capacity)
     if (!memory)
         return;
     memcpy(tree_leaves_in(memory), table->levels[0],
-           nodes_for(table->size) * NODE_SIZE * sizeof(lapse_tick));
+           nodes_for(table->head.size) * NODE_SIZE * sizeof(lapse_tick));
     lapse_tree_place(table, memory, capacity, table->levels[1]);
     free(table->allocation);
     table->allocation = memory;
@@ -65,7 +65,7 @@ int lapse_timetable_resize(lapse_timetable *table, size_t size)
         if (!table->allocation || !grow_levels(table, size > doubled ? size : doubled))
             return LAPSE_ENOMEM;
     }
-    bool shrinks = size < table->size && size < table->capacity / 4 && table->allocation;
+    bool shrinks = size < table->head.size && size < table->capacity / 4 && table->allocation;
     lapse_tree_set_size(table, size);
     if (shrinks) {
         lapse_tree_pull_horizon(table, 0);

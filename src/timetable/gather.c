@@ -56,7 +56,7 @@ static ALWAYS_INLINE size_t pick_ids(lapse_timetable *table, lapse_tick limit, s
 {
     lapse_tick *leaves = table->levels[0], *bounds = table->levels[1];
     size_t found = 0, done = 0, end = parents->count;
-    for (size_t i = 0; table->size > LEAVES_IN_CACHE && i < end; i++) {
+    for (size_t i = 0; table->head.size > LEAVES_IN_CACHE && i < end; i++) {
         prefetch(leaves + (size_t)parents->at[i] * NODE_SIZE);
         prefetch(leaves + (size_t)parents->at[i] * NODE_SIZE + NODE_SIZE / 2);
     }
@@ -92,7 +92,7 @@ static ALWAYS_INLINE void repair_picked(lapse_timetable *table, const entry_list
 /* Makes every entry the least of its children, in address order. The line is empty. */
 static ALWAYS_INLINE void repair_all(lapse_timetable *table, node_operations node)
 {
-    size_t count = table->size;
+    size_t count = table->head.size;
     for (unsigned level = 1; level <= table->height; level++) {
         lapse_tick *entries = table->levels[level], *children = table->levels[level - 1];
         count = nodes_for(count);
@@ -142,10 +142,10 @@ static ALWAYS_INLINE size_t run_round(lapse_timetable *table, lapse_tick reach,
 static ALWAYS_INLINE void gather(lapse_timetable *table, lapse_tick now, node_operations node)
 {
     /* Few ids may have no window at all, but one round can take all that is due. */
-    bool reaches_now = table->size <= FEW_IDS && now != LAPSE_NEVER;
+    bool reaches_now = table->head.size <= FEW_IDS && now != LAPSE_NEVER;
     lapse_tick reach = later(table->window, reaches_now ? now - table->root : 0);
     /* Many stale bounds are repaired several times faster in address order. */
-    size_t patience = table->size / NODE_SIZE / 16 + (size_t)16 * LINE_ROOM;
+    size_t patience = table->head.size / NODE_SIZE / 16 + (size_t)16 * LINE_ROOM;
     for (size_t work = 0;; reach = table->window) {
         work += run_round(table, reach, node) + NODE_SIZE;
         if (UNLIKELY(work > patience) && table->first == table->end) {

@@ -18,15 +18,15 @@ static NEVER_INLINE int set_before_horizon(lapse_timetable *table, size_t id, la
     /* If that undoes much of a round, the next one looks less far. */
     unsigned lost = lapse_tree_pull_horizon(table, deadline);
     if (lost >= table->room / 16)
-        table->window = table->size <= FEW_IDS ? 0 : table->window / 2;
+        table->window = table->head.size <= FEW_IDS ? 0 : table->window / 2;
     table->wary |= lost > 0 && table->first == table->end;
     tree_lower(table, id, deadline);
     return 0;
 }
 
-int lapse_timetable_set(lapse_timetable *table, size_t id, lapse_tick deadline)
+int(lapse_timetable_set)(lapse_timetable *table, size_t id, lapse_tick deadline)
 {
-    if (UNLIKELY(id >= table->size))
+    if (UNLIKELY(id >= table->head.size))
         return LAPSE_EINVAL;
     table->levels[0][id] = deadline;
     /* No bound is more than a tick before the horizon, so this test serves for both. */
@@ -38,15 +38,14 @@ int lapse_timetable_set(lapse_timetable *table, size_t id, lapse_tick deadline)
     return 0;
 }
 
-void lapse_timetable_stop(lapse_timetable *table, size_t id)
+void(lapse_timetable_stop)(lapse_timetable *table, size_t id)
 {
-    if (LIKELY(id < table->size))
-        table->levels[0][id] = LAPSE_NEVER;
+    lapse_timetable_stop(table, id); /* the inline one */
 }
 
 lapse_tick lapse_timetable_get(const lapse_timetable *table, size_t id)
 {
-    return id < table->size ? table->levels[0][id] : LAPSE_NEVER;
+    return id < table->head.size ? table->levels[0][id] : LAPSE_NEVER;
 }
 
 size_t lapse_timetable_take(lapse_timetable *table, lapse_tick now, lapse_due *due, size_t most)

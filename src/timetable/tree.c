@@ -56,9 +56,11 @@ void lapse_tree_place(lapse_timetable *table, void *memory, size_t capacity,
     } while (capacity > 1);
     table->line = (uint32_t *)(void *)entries;
     table->levels[table->height] = &table->root;
+    table->head.deadlines = table->levels[0];
+    table->head.bounds = table->levels[1];
 
     /* Backward, in case level 1 has moved up by less than its length. */
-    size_t used = nodes_for(table->size);
+    size_t used = nodes_for(table->head.size);
     for (size_t i = used; i-- > 0;)
         table->levels[1][i] = bounds[i];
     if (table->height > 1)
@@ -68,14 +70,14 @@ void lapse_tree_place(lapse_timetable *table, void *memory, size_t capacity,
 
 void lapse_tree_set_size(lapse_timetable *table, size_t size)
 {
-    size_t had = nodes_for(table->size), has = nodes_for(size);
+    size_t had = nodes_for(table->head.size), has = nodes_for(size);
     make_idle(table->levels[0], fewer(size, had * NODE_SIZE), has * NODE_SIZE);
     if (has < had) {
         lapse_tree_pull_horizon(table, 0);
         make_idle(table->levels[1], has, had);
         refresh_above(table, has, had);
     }
-    table->size = size;
+    table->head.size = size;
 }
 
 void lapse_tree_init(lapse_timetable *table, void *memory, size_t size)

@@ -43,12 +43,14 @@ enum {
     FEW_IDS = 128,
 };
 
+_Static_assert(NODE_SIZE == 16, "as programs have it inlined");
+
 /* Fills the line, which is empty. It may give up once the root is after `now`, which it is not yet.
  */
 typedef void gather_function(lapse_timetable *table, lapse_tick now);
 
 struct lapse_timetable {
-    size_t size;
+    struct lapse_timetable_head_ head; /* has the size, and levels 0 and 1 again */
     lapse_tick horizon;
     lapse_tick *levels[TREE_LEVELS]; /* the one at `height` is `&root` */
     lapse_tick root;

@@ -39,10 +39,11 @@ static lapse_tick some_time(model *self)
 
 static void set(model *self, size_t id, lapse_tick deadline, bool by_stop)
 {
+    bool inlined = self->seed % 3; /* or else by the library's own function */
     if (by_stop)
-        lapse_timetable_stop(self->table, id);
+        (inlined ? lapse_timetable_stop_ : lapse_timetable_stop)(self->table, id);
     else
-        CHECK(lapse_timetable_set(self->table, id, deadline) ==
+        CHECK((inlined ? lapse_timetable_set_ : lapse_timetable_set)(self->table, id, deadline) ==
               (id < self->size ? 0 : LAPSE_EINVAL));
     if (id < self->size)
         self->deadlines[id] = by_stop ? LAPSE_NEVER : deadline;
