@@ -12,10 +12,12 @@
 #endif
 
 #ifdef __GNUC__
+#define SHARED _Atomic /* for a word that threads read with no lock */
 #define NEVER_INLINE __attribute__((noinline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #else
+#define SHARED volatile
 #define NEVER_INLINE
 #define LIKELY(condition) (condition)
 #define UNLIKELY(condition) (condition)

@@ -17,6 +17,21 @@ void lapse_service_wait(lapse_service *service)
         lapse_system_wake_all(&service->changed);
 }
 
+/* For the one thread that runs callbacks. Callers that come after it wait behind it. */
+static void enter_ahead(lapse_service *service, bool gives_way)
+{
+    if (!gives_way && lapse_system_try_lock(&service->lock))
+        return;
+    lapse_system_lock(&service->gate);
+    service->gate_is_shut = true;
+    if (gives_way)
+        service_await_turn(service);
+    else
+        lapse_system_lock(&service->lock);
+    service->gate_is_shut = false;
+    lapse_system_unlock(&service->gate);
+}
+
 /* ---- Callbacks ---- */
 
 static lapse_service *begin_callback(lapse_task *task)
@@ -31,7 +46,7 @@ static void end_callback(lapse_service *service)
 {
     if (!service_is_ours(service)) /* the callback forked */
         lapse_system_end_thread();
-    lapse_system_lock(&service->lock);
+    enter_ahead(service, false);
     service->running = NULL;
     if (service->is_awaited) {
         service->is_awaited = false;
@@ -88,11 +103,10 @@ static void run_service(system_job *job)
     for (bool caught_up = true;;) {
         if (!caught_up) {
             service_leave(service);
-            lapse_system_lock(&service->turn);
-            lapse_system_unlock(&service->turn);
-            lapse_system_lock(&service->lock);
+            enter_ahead(service, true);
         } else if (!service->closing && service->flushes_done == service->flushes_asked) {
             lapse_system_alarm_sleep(&driver->alarm, &service->lock);
+            enter_ahead(service, false);
         }
         if (service->closing)
             break;
@@ -102,6 +116,8 @@ static void run_service(system_job *job)
             flushes = service->flushes_asked;
         }
         caught_up = lapse_driver_advance(driver, present, SERVICE_BUDGET);
+        if (service->takes_turns == caught_up)
+            service->takes_turns = !caught_up;
         /* That fails only if the program closed the descriptor. Let its starts say so. */
         service->closing |= caught_up && lapse_driver_rearm(driver, true) != 0;
         if (caught_up && flushes != service->flushes_done) {
@@ -109,7 +125,7 @@ static void run_service(system_job *job)
             lapse_system_wake_all(&service->changed);
         }
     }
-    service->has_runner = false;
+    service->takes_turns = service->has_runner = false;
     lapse_system_wake_all(&service->changed);
     service_leave(service);
 }
@@ -129,23 +145,25 @@ void lapse_service_flush(lapse_service *service)
 
 /* ---- Its life ---- */
 
-/* Returns how many of the lock, the turn and the condition it has set up. */
+enum { SERVICE_LOCKS = 3, SERVICE_PARTS = SERVICE_LOCKS + 1 };
+
+/* Returns how many of the locks, and then the condition, it has set up. */
 static int init_locks(lapse_service *service)
 {
-    return !lapse_system_lock_init(&service->lock)           ? 0
-           : !lapse_system_lock_init(&service->turn)         ? 1
-           : !lapse_system_condition_init(&service->changed) ? 2
-                                                             : 3;
+    system_lock *locks[SERVICE_LOCKS] = {&service->lock, &service->gate, &service->turn};
+    int count = 0;
+    while (count < SERVICE_LOCKS && lapse_system_lock_init(locks[count]))
+        count++;
+    return count + (count == SERVICE_LOCKS && lapse_system_condition_init(&service->changed));
 }
 
-static void release_service(lapse_service *service, int locks)
+static void release_service(lapse_service *service, int parts)
 {
-    if (locks > 2)
+    system_lock *locks[SERVICE_LOCKS] = {&service->lock, &service->gate, &service->turn};
+    for (int i = 0; i < parts && i < SERVICE_LOCKS; i++)
+        lapse_system_lock_free(locks[i]);
+    if (parts == SERVICE_PARTS)
         lapse_system_condition_free(&service->changed);
-    if (locks > 1)
-        lapse_system_lock_free(&service->turn);
-    if (locks > 0)
-        lapse_system_lock_free(&service->lock);
     lapse_driver_free(service->driver);
     free(service);
 }
@@ -159,11 +177,11 @@ lapse_service *lapse_service_new(const lapse_service_options *options)
                                .generation = lapse_system_generation(),
                                .job.run = run_service,
                                .has_runner = true};
-    int locks = service->driver ? init_locks(service) : 0;
-    if (locks == 3 && lapse_system_spawn(&service->job))
+    int parts = service->driver ? init_locks(service) : 0;
+    if (parts == SERVICE_PARTS && lapse_system_spawn(&service->job))
         return service;
     int cause = errno;
-    release_service(service, locks);
+    release_service(service, parts);
     errno = cause;
     return NULL;
 }
@@ -228,5 +246,5 @@ void lapse_service_free(lapse_service *service)
     while (service->waiters > 0)
         lapse_system_wait(&service->changed, &service->lock);
     service_leave(service);
-    release_service(service, 3);
+    release_service(service, SERVICE_PARTS);
 }

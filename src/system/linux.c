@@ -69,7 +69,6 @@ void lapse_system_alarm_sleep(system_alarm *alarm, system_lock *lock)
     uint64_t rings;
     while (read(alarm->fd, &rings, sizeof rings) < 0 && errno == EINTR)
         continue;
-    lapse_system_lock(lock);
 }
 
 #endif

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Threads, locks, forks and secrets, on Linux and other POSIX systems. */
 #include "posix.h"
+#include "../compiler.h"
 
 #ifndef _WIN32
 
@@ -105,11 +106,7 @@ bool lapse_system_is_self(system_thread_id id)
  * getpid is a system call, so it is asked only during a fork. It is needed then, because the
  * program's own handlers may run in the child before ours does.
  */
-#ifdef __GNUC__
-static _Atomic unsigned forks_under_way;
-#else
-static volatile unsigned forks_under_way;
-#endif
+static SHARED unsigned forks_under_way;
 static unsigned fork_generation; /* these two are written while there is one thread to see them */
 static pid_t generation_pid;
 static int fork_watch_error;

@@ -52,8 +52,6 @@ bool lapse_system_alarm_set(system_alarm *alarm, uint64_t at)
 
 void lapse_system_alarm_sleep(system_alarm *alarm, system_lock *lock)
 {
-    lapse_system_unlock(lock); /* even if the time has come */
-    lapse_system_lock(lock);
     for (uint64_t now; (now = lapse_system_clock(false)) < alarm->at;) {
         /* At most a day at a time: some systems refuse a wait of years. */
         const uint64_t day = UINT64_C(86400) * SYSTEM_SECOND;
@@ -66,6 +64,7 @@ void lapse_system_alarm_sleep(system_alarm *alarm, system_lock *lock)
         pthread_cond_timedwait(&alarm->changed, lock, &time);
 #endif
     }
+    lapse_system_unlock(lock);
 }
 
 #endif

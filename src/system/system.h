@@ -64,7 +64,7 @@ void lapse_system_alarm_close(system_alarm *alarm);
 /* Replaces the time. LAPSE_NEVER is none. Hold the lock that a sleeper gives up. */
 bool lapse_system_alarm_set(system_alarm *alarm, uint64_t at);
 
-/* Gives up `lock` until the time has come. It may return early. */
+/* Gives up `lock`, and returns without it once the time has come, or earlier. */
 void lapse_system_alarm_sleep(system_alarm *alarm, system_lock *lock);
 
 /* ---- Locks and threads ---- */

@@ -68,7 +68,6 @@ void lapse_system_alarm_sleep(system_alarm *alarm, system_lock *lock)
 {
     lapse_system_unlock(lock);
     WaitForSingleObject(alarm->timer, INFINITE);
-    lapse_system_lock(lock);
 }
 
 bool lapse_system_lock_init(system_lock *lock)
