@@ -95,7 +95,7 @@ static void a_callback_may_be_mutable_or_only_movable(void **)
     assert_int_equal(second.deadline(), 5);
     assert_int_equal(queue.advance(5), 1);
     assert_int_equal(seen, 2);
-}
+} /* NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): it loses the lambda in the timer's bytes */
 
 static void a_queue_or_a_driver_may_go_before_its_timers(void **)
 {
@@ -191,10 +191,15 @@ static void an_exception_that_a_callback_catches_leaves_the_outer_run_under_way(
 
 static void a_function_object_keeps_its_state_and_an_old_callback_may_own_the_new(void **)
 {
-    struct counter {
-        int *seen;
-        mutable int count = 0;
-        void operator()() const { *seen = ++count; }
+    class counter
+    {
+      public:
+        explicit counter(int *seen) : seen_(seen) {}
+        void operator()() const { *seen_ = ++count_; }
+
+      private:
+        int *seen_;
+        mutable int count_ = 0;
     };
     lapse::queue queue;
     int seen = 0;
