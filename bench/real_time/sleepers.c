@@ -2,6 +2,7 @@
 /*
  * Many threads that mostly sleep. Each starts a timeout of 50 ms, waits 5 ms and stops it, so a
  * timeout that fires is false. The yardstick is the same with a plain mutex around each call.
+ * Each case is run again beside a thread that calls nonstop.
  */
 #include <stdatomic.h>
 
@@ -27,17 +28,22 @@ static void time_out(lapse_service *owner, lapse_task *task)
     false_timeouts++;
 }
 
-static void timed_call(sleeper *self, bool starts)
+static void call(sleeper *self, bool starts, uint64_t delay_ns)
 {
-    uint64_t began = now_ns();
     if (uses_plain)
         pthread_mutex_lock(&plain);
     if (starts)
-        require(lapse_service_start(service, &self->timeout, 50 * MILLISECOND) == 0, "no start");
+        require(lapse_service_start(service, &self->timeout, delay_ns) == 0, "no start");
     else
         lapse_service_stop(service, &self->timeout);
     if (uses_plain)
         pthread_mutex_unlock(&plain);
+}
+
+static void timed_call(sleeper *self, bool starts)
+{
+    uint64_t began = now_ns();
+    call(self, starts, 50 * MILLISECOND);
     uint64_t spent = now_ns() - began;
     self->longest_ns = spent > self->longest_ns ? spent : self->longest_ns;
 }
@@ -53,9 +59,16 @@ static void *make_requests(void *argument)
     return NULL;
 }
 
-static void run_sleepers(size_t threads, uint64_t time_ns)
+static void *call_nonstop(void *argument)
 {
-    static sleeper sleepers[MOST_SLEEPERS];
+    for (bool starts = true; requesting; starts = !starts)
+        call(argument, starts, 100 * SECOND);
+    return NULL;
+}
+
+static void run_sleepers(size_t threads, bool has_rival, uint64_t time_ns)
+{
+    static sleeper sleepers[MOST_SLEEPERS], rival;
     service = new_service();
     requesting = true;
     false_timeouts = 0;
@@ -64,8 +77,13 @@ static void run_sleepers(size_t threads, uint64_t time_ns)
         lapse_task_init(&each->timeout, time_out);
         each->thread = spawn(make_requests, each);
     }
+    lapse_task_init(&rival.timeout, time_out);
+    if (has_rival)
+        rival.thread = spawn(call_nonstop, &rival);
     sleep_ns(time_ns);
     requesting = false;
+    if (has_rival)
+        pthread_join(rival.thread, NULL);
     uint64_t requests = 0, longest_ns = 0;
     for (sleeper *each = sleepers; each < sleepers + threads; each++) {
         pthread_join(each->thread, NULL);
@@ -73,19 +91,20 @@ static void run_sleepers(size_t threads, uint64_t time_ns)
         longest_ns = each->longest_ns > longest_ns ? each->longest_ns : longest_ns;
     }
     lapse_service_free(service);
-    printf("%7zu %-12s %9.0f %15u %17.2f\n", threads, uses_plain ? "plain mutex" : "lapse",
-           (double)requests, false_timeouts, (double)longest_ns / 1e6);
+    printf("%7zu %7d %-12s %9.0f %15u %17.2f\n", threads, has_rival,
+           uses_plain ? "plain mutex" : "lapse", (double)requests, false_timeouts,
+           (double)longest_ns / 1e6);
 }
 
 void bench_sleepers(const scale *size)
 {
-    printf("sleepers\n%7s %-12s %9s %15s %17s\n", "threads", "", "requests", "false timeouts",
-           "longest call, ms");
+    printf("sleepers\n%7s %7s %-12s %9s %15s %17s\n", "threads", "nonstop", "", "requests",
+           "false timeouts", "longest call, ms");
     for (size_t threads = 100; threads <= MOST_SLEEPERS && threads <= size->clients;
          threads *= 10) {
-        for (size_t turn = 0; turn < 2 * size->rounds; turn++) {
+        for (size_t turn = 0; turn < 4 * size->rounds; turn++) {
             uses_plain = turn % 2;
-            run_sleepers(threads, 2 * size->span_ns);
+            run_sleepers(threads, turn >= 2 * size->rounds, 2 * size->span_ns);
         }
     }
 }

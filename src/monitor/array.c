@@ -2,6 +2,7 @@
 #include "array.h"
 
 #include "../system/system.h"
+#include "../ticks.h"
 
 #include <stdlib.h>
 
@@ -22,7 +23,7 @@ bool lapse_array_reserve(stable_array *array, uint32_t number, size_t item_size)
     if (!block)
         return false;
     array->blocks[chunk] = block;
-    array->chunks[chunk] = block + (-(uintptr_t)block & (alignment - 1));
+    array->chunks[chunk] = block + padding_for(block, alignment);
     if (alignment == HUGE_PAGE_SIZE)
         lapse_system_use_huge_pages(array->chunks[chunk], size);
     return true;

@@ -125,11 +125,10 @@ static uint64_t delay_until(const lapse_driver *driver, lapse_tick at)
 {
     if (at == LAPSE_NEVER)
         return LAPSE_NEVER;
-    uint64_t now_ns = driver_now(driver), at_ns = later(driver_time_of(driver, at), now_ns);
+    uint64_t delay_ns = system_delay(driver_now(driver), driver_time_of(driver, at));
     /* A test's clock may stand still just short of a deadline, which must not spin a thread. */
-    uint64_t least_ns =
-        driver->options.clock && !driver->loop_alarm && at_ns > now_ns ? MILLISECOND_NS : 0;
-    return earlier(later(at_ns - now_ns, least_ns), UINT64_C(86400) * SYSTEM_SECOND);
+    bool may_stand_still = driver->options.clock && !driver->loop_alarm;
+    return may_stand_still && delay_ns > 0 ? later(delay_ns, MILLISECOND_NS) : delay_ns;
 }
 
 int lapse_driver_timeout(const lapse_driver *driver)

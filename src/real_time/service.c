@@ -12,24 +12,9 @@ enum { SERVICE_BUDGET = 512 };
 void lapse_service_wait(lapse_service *service)
 {
     service->waiters++;
-    lapse_system_wait(&service->changed, &service->lock);
+    lapse_system_wait(&service->changed, &service->lock.mutex);
     if (--service->waiters == 0 && service->closing)
         lapse_system_wake_all(&service->changed);
-}
-
-/* For the one thread that runs callbacks. Callers that come after it wait behind it. */
-static void enter_ahead(lapse_service *service, bool gives_way)
-{
-    if (!gives_way && lapse_system_try_lock(&service->lock))
-        return;
-    lapse_system_lock(&service->gate);
-    service->gate_is_shut = true;
-    if (gives_way)
-        service_await_turn(service);
-    else
-        lapse_system_lock(&service->lock);
-    service->gate_is_shut = false;
-    lapse_system_unlock(&service->gate);
 }
 
 /* ---- Callbacks ---- */
@@ -46,7 +31,7 @@ static void end_callback(lapse_service *service)
 {
     if (!service_is_ours(service)) /* the callback forked */
         lapse_system_end_thread();
-    enter_ahead(service, false);
+    lock_enter_first(&service->lock);
     service->running = NULL;
     if (service->is_awaited) {
         service->is_awaited = false;
@@ -92,21 +77,27 @@ void lapse_service_fire_periodic(lapse_queue *queue, lapse_timer *timer)
 
 /* ---- The thread ---- */
 
+static void end_running(lapse_service *service)
+{
+    service->has_runner = false;
+    lapse_system_wake_all(&service->changed);
+}
+
 static void run_service(system_job *job)
 {
     lapse_service *service = lapse_container_of(job, lapse_service, job);
     lapse_driver *driver = service->driver;
-    lapse_system_lock(&service->lock);
+    lock_enter_first(&service->lock);
     service->runner = lapse_system_self();
     lapse_tick present = 0;
     uint64_t flushes = 0;
     for (bool caught_up = true;;) {
         if (!caught_up) {
             service_leave(service);
-            enter_ahead(service, true);
+            lapse_lock_enter_ahead(&service->lock);
         } else if (!service->closing && service->flushes_done == service->flushes_asked) {
-            lapse_system_alarm_sleep(&driver->alarm, &service->lock);
-            enter_ahead(service, false);
+            lapse_system_alarm_sleep(&driver->alarm, &service->lock.mutex);
+            lock_enter_first(&service->lock);
         }
         if (service->closing)
             break;
@@ -116,8 +107,7 @@ static void run_service(system_job *job)
             flushes = service->flushes_asked;
         }
         caught_up = lapse_driver_advance(driver, present, SERVICE_BUDGET);
-        if (service->takes_turns == caught_up)
-            service->takes_turns = !caught_up;
+        service->lock.is_mass_expiry = !caught_up;
         /* That fails only if the program closed the descriptor. Let its starts say so. */
         service->closing |= caught_up && lapse_driver_rearm(driver, true) != 0;
         if (caught_up && flushes != service->flushes_done) {
@@ -125,8 +115,8 @@ static void run_service(system_job *job)
             lapse_system_wake_all(&service->changed);
         }
     }
-    service->takes_turns = service->has_runner = false;
-    lapse_system_wake_all(&service->changed);
+    service->lock.is_mass_expiry = false;
+    end_running(service);
     service_leave(service);
 }
 
@@ -145,25 +135,28 @@ void lapse_service_flush(lapse_service *service)
 
 /* ---- Its life ---- */
 
-enum { SERVICE_LOCKS = 3, SERVICE_PARTS = SERVICE_LOCKS + 1 };
-
-/* Returns how many of the locks, and then the condition, it has set up. */
-static int init_locks(lapse_service *service)
+static void free_locks(lapse_service *service)
 {
-    system_lock *locks[SERVICE_LOCKS] = {&service->lock, &service->gate, &service->turn};
-    int count = 0;
-    while (count < SERVICE_LOCKS && lapse_system_lock_init(locks[count]))
-        count++;
-    return count + (count == SERVICE_LOCKS && lapse_system_condition_init(&service->changed));
+    lapse_system_condition_free(&service->changed);
+    lapse_lock_free(&service->lock);
 }
 
-static void release_service(lapse_service *service, int parts)
+static bool start_thread(lapse_service *service)
 {
-    system_lock *locks[SERVICE_LOCKS] = {&service->lock, &service->gate, &service->turn};
-    for (int i = 0; i < parts && i < SERVICE_LOCKS; i++)
-        lapse_system_lock_free(locks[i]);
-    if (parts == SERVICE_PARTS)
-        lapse_system_condition_free(&service->changed);
+    if (!lapse_lock_init(&service->lock))
+        return false;
+    if (!lapse_system_condition_init(&service->changed)) {
+        lapse_lock_free(&service->lock);
+        return false;
+    }
+    if (lapse_system_spawn(&service->job))
+        return true;
+    free_locks(service);
+    return false;
+}
+
+static void release_service(lapse_service *service)
+{
     lapse_driver_free(service->driver);
     free(service);
 }
@@ -177,11 +170,10 @@ lapse_service *lapse_service_new(const lapse_service_options *options)
                                .generation = lapse_system_generation(),
                                .job.run = run_service,
                                .has_runner = true};
-    int parts = service->driver ? init_locks(service) : 0;
-    if (parts == SERVICE_PARTS && lapse_system_spawn(&service->job))
+    if (service->driver && start_thread(service))
         return service;
     int cause = errno;
-    release_service(service, parts);
+    release_service(service);
     errno = cause;
     return NULL;
 }
@@ -220,8 +212,7 @@ size_t lapse_service_close(lapse_service *service, lapse_task_callback *release)
         service->runner = lapse_system_self();
         service->release = release;
         released = lapse_clear(service->driver->queue, release ? hand_back : NULL);
-        service->has_runner = false;
-        lapse_system_wake_all(&service->changed);
+        end_running(service);
     }
     service_leave(service);
     return released;
@@ -233,18 +224,19 @@ void lapse_service_free(lapse_service *service)
         return;
     if (!service_is_ours(service)) {
         /* If the fork caught the queue in use, the child's copy is not safe to free. */
-        if (!lapse_system_try_lock(&service->lock))
+        if (!lapse_system_try_lock(&service->lock.mutex))
             service->driver->queue = NULL;
         else
             lapse_recover(service->driver->queue);
-        release_service(service, 0);
+        release_service(service);
         return;
     }
     lapse_service_shutdown(service);
     lapse_system_join(&service->job);
-    lapse_system_lock(&service->lock);
+    lock_enter_first(&service->lock);
     while (service->waiters > 0)
-        lapse_system_wait(&service->changed, &service->lock);
+        lapse_system_wait(&service->changed, &service->lock.mutex);
     service_leave(service);
-    release_service(service, SERVICE_PARTS);
+    free_locks(service);
+    release_service(service);
 }

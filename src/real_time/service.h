@@ -5,13 +5,6 @@
  * The lock guards the driver and every task. The thread releases it around each callback, from
  * inside the advance: to the queue, what other threads do meanwhile is the callback's doing.
  *
- * A mutex is not fair: whoever has just released it takes it again before a waiter has woken. Two
- * more locks mend that, each only while its flag is set. Used always, they would make a convoy.
- *
- *  - Busy callers would starve the thread. So while it waits, it holds `gate`, where they stop.
- *  - A mass expiry would starve callers. So between its batches, the thread waits for `turn`, which
- *    a caller then holds until it has the lock.
- *
  * A callback may free its task, so `running` is only compared, never followed. The address may be
  * reused before the callback returns; a task's `service`, which lapse_task_init clears and a start
  * sets, tells the new task from the old.
@@ -20,15 +13,15 @@
 #define LAPSE_REAL_TIME_SERVICE_H
 
 #include "driver.h"
+#include "lock.h"
 
 struct lapse_service {
     lapse_driver *driver;
     unsigned generation; /* of the process; read before the lock, which a child may inherit held */
-    SHARED bool gate_is_shut, takes_turns;
     system_job job;
     char apart[CACHE_LINE_SIZE];
 
-    system_lock lock;
+    service_lock lock;
     bool closing;
     const lapse_task *running;
 
@@ -40,7 +33,6 @@ struct lapse_service {
     uint64_t flushes_asked, flushes_done;
     unsigned waiters; /* on `changed` */
     system_condition changed;
-    system_lock gate, turn;
 };
 
 static inline bool service_is_ours(const lapse_service *service)
@@ -48,32 +40,18 @@ static inline bool service_is_ours(const lapse_service *service)
     return service->generation == lapse_system_generation();
 }
 
-static inline void service_await_turn(lapse_service *service)
-{
-    lapse_system_lock(&service->turn);
-    lapse_system_lock(&service->lock);
-    lapse_system_unlock(&service->turn);
-}
-
 /* Takes the lock. Returns false, without it, in the child of a fork. */
 static inline bool service_enter(lapse_service *service)
 {
     if (UNLIKELY(!service_is_ours(service)))
         return false;
-    if (UNLIKELY(service->gate_is_shut)) {
-        lapse_system_lock(&service->gate);
-        lapse_system_unlock(&service->gate);
-    }
-    if (UNLIKELY(service->takes_turns))
-        service_await_turn(service);
-    else
-        lapse_system_lock(&service->lock);
+    lock_enter(&service->lock);
     return true;
 }
 
 static inline void service_leave(lapse_service *service)
 {
-    lapse_system_unlock(&service->lock);
+    lock_leave(&service->lock);
 }
 
 static inline bool service_is_calling_back(const lapse_service *service)

@@ -118,8 +118,9 @@ int lapse_driver_start_periodic(lapse_driver *driver, lapse_driver_periodic *per
 {
     if (period_ns == 0 || !periodic->callback)
         return LAPSE_EINVAL;
-    uint64_t due_ns = saturating_sum(driver_now(driver), delay_ns);
-    int error = lapse_driver_start_at(driver, &periodic->timer, due_ns);
+    uint64_t now_ns = driver_now(driver), due_ns = saturating_sum(now_ns, delay_ns);
+    int error =
+        driver_schedule(driver, &periodic->timer, driver_deadline(driver, now_ns, due_ns), false);
     if (!error) {
         periodic->due_ns = due_ns;
         periodic->period_ns = period_ns;

@@ -92,6 +92,14 @@ void lapse_system_end_thread(void)
     pthread_exit(NULL);
 }
 
+void lapse_system_nap(uint64_t time)
+{
+    int cancel = posix_forbid_cancel();
+    struct timespec length = posix_timespec(time);
+    nanosleep(&length, NULL);
+    posix_allow_cancel(cancel);
+}
+
 system_thread_id lapse_system_self(void)
 {
     return pthread_self();

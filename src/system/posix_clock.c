@@ -10,16 +10,6 @@ uint64_t lapse_system_clock(bool counts_suspension)
     return posix_clock(CLOCK_MONOTONIC);
 }
 
-bool lapse_system_clock_counts_cycles(void)
-{
-    return false;
-}
-
-uint64_t lapse_system_coarse_clock(void)
-{
-    return lapse_system_clock(false);
-}
-
 bool lapse_system_alarm_open(system_alarm *alarm, bool counts_suspension)
 {
     (void)counts_suspension;
@@ -53,9 +43,7 @@ bool lapse_system_alarm_set(system_alarm *alarm, uint64_t at)
 void lapse_system_alarm_sleep(system_alarm *alarm, system_lock *lock)
 {
     for (uint64_t now; (now = lapse_system_clock(false)) < alarm->at;) {
-        /* At most a day at a time: some systems refuse a wait of years. */
-        const uint64_t day = UINT64_C(86400) * SYSTEM_SECOND;
-        uint64_t delay = alarm->at - now < day ? alarm->at - now : day;
+        uint64_t delay = system_delay(now, alarm->at);
 #ifdef __APPLE__ /* whose condition variables know only the wall clock */
         struct timespec time = posix_timespec(delay);
         pthread_cond_timedwait_relative_np(&alarm->changed, lock, &time);

@@ -13,7 +13,7 @@
 #ifndef LAPSE_SYSTEM_SYSTEM_H
 #define LAPSE_SYSTEM_SYSTEM_H
 
-#include <lapse/lapse.h>
+#include "../ticks.h"
 
 #if defined(__linux__) && !defined(LAPSE_PLAIN_POSIX)
 #define SYSTEM_IS_LINUX 1
@@ -40,8 +40,19 @@ enum { SYSTEM_SECOND = 1000000000, HUGE_PAGE_SIZE = 2 << 20, CACHE_LINE_SIZE = 6
 uint64_t lapse_system_clock(bool counts_suspension);
 
 /* Whether cycle_count tells the age of a clock reading, as long as the coarse clock is unmoved. */
+#if SYSTEM_IS_LINUX
 bool lapse_system_clock_counts_cycles(void);
 uint64_t lapse_system_coarse_clock(void);
+#else
+#define lapse_system_clock_counts_cycles() false
+#define lapse_system_coarse_clock() UINT64_C(0)
+#endif
+
+/* The time from `now` until `at`, but at most a day: some systems refuse a wait of years. */
+static inline uint64_t system_delay(uint64_t now, uint64_t at)
+{
+    return earlier(later(at, now) - now, UINT64_C(86400) * SYSTEM_SECOND);
+}
 
 /* ---- An alarm: a time on that clock, for one thread to sleep until ---- */
 
@@ -90,6 +101,7 @@ typedef struct system_job {
 bool lapse_system_spawn(system_job *job);
 void lapse_system_join(system_job *job);
 void lapse_system_end_thread(void);
+void lapse_system_nap(uint64_t time); /* for about that long, or less */
 system_thread_id lapse_system_self(void);
 bool lapse_system_is_self(system_thread_id id);
 

@@ -29,16 +29,6 @@ uint64_t lapse_system_clock(bool counts_suspension)
     return count / second * SYSTEM_SECOND + count % second * SYSTEM_SECOND / second;
 }
 
-bool lapse_system_clock_counts_cycles(void)
-{
-    return false;
-}
-
-uint64_t lapse_system_coarse_clock(void)
-{
-    return lapse_system_clock(false);
-}
-
 /* Before Windows 10 1803 there is only the timer that rings on a tick of about 16 ms. */
 bool lapse_system_alarm_open(system_alarm *alarm, bool counts_suspension)
 {
@@ -58,8 +48,7 @@ void lapse_system_alarm_close(system_alarm *alarm)
 /* A negative time is a delay. Setting the timer also takes back a ring that nobody has heard. */
 bool lapse_system_alarm_set(system_alarm *alarm, uint64_t at)
 {
-    const uint64_t now = lapse_system_clock(false), day = UINT64_C(86400) * SYSTEM_SECOND;
-    uint64_t delay = at <= now ? 0 : at - now < day ? at - now : day;
+    uint64_t delay = system_delay(lapse_system_clock(false), at);
     LARGE_INTEGER due = {.QuadPart = -(LONGLONG)(delay / WINDOWS_TIME_UNIT + 1)};
     return windows_succeeded(SetWaitableTimer(alarm->timer, &due, 0, NULL, NULL, FALSE), EBADF);
 }
@@ -138,6 +127,13 @@ void lapse_system_join(system_job *job)
 void lapse_system_end_thread(void)
 {
     _endthreadex(0);
+}
+
+/* Sleep would round a nap up to a tick of about 16 ms. */
+void lapse_system_nap(uint64_t time)
+{
+    (void)time;
+    SwitchToThread();
 }
 
 system_thread_id lapse_system_self(void)

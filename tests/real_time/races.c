@@ -287,15 +287,44 @@ static void a_mass_expiry_gives_way_to_a_caller_that_waits_its_turn(void **state
         lapse_task_init(&crowd[i], count_entry);
         lapse_service_start(service, &crowd[i], 0);
     }
-    lapse_system_lock(&service->turn);
+    lapse_system_lock(&service->lock.gate);
     blocker.held = false;
     AWAIT(entered > 0);
     sleep_ns(20 * MILLISECOND);
     int before_the_turn = entered;
-    lapse_system_unlock(&service->turn);
+    lapse_system_unlock(&service->lock.gate);
     lapse_service_flush(service);
     assert_in_range(before_the_turn, 1, 1000);
     assert_int_equal(entered, COUNT_OF(crowd));
+}
+
+static void *count_tasks(void *service)
+{
+    return lapse_service_count(service) == 0 ? service : NULL;
+}
+
+static void a_caller_backs_off_only_while_calls_are_nonstop(void **state)
+{
+    lapse_service *service = *state;
+    lapse_service_flush(service); /* its thread then sleeps, and leaves the gate alone */
+    service_enter(service);
+    while (!service->lock.is_nonstop)
+        lapse_lock_check_rate(&service->lock);
+    pthread_t caller;
+    assert_int_equal(pthread_create(&caller, NULL, count_tasks, service), 0);
+    AWAIT(service->lock.gate_is_shut); /* only a caller that has backed off shuts it */
+    service_leave(service);
+    void *counted;
+    pthread_join(caller, &counted);
+    assert_non_null(counted);
+    assert_int_equal(service->lock.backed_off, 0);
+
+    sleep_ns(2 * MILLISECOND);
+    for (int i = 0; i < LOCK_CALLS_PER_CHECK - 1; i++)
+        lapse_service_count(service);
+    service_enter(service);
+    assert_false(service->lock.is_nonstop);
+    service_leave(service);
 }
 
 static void *close_at_gate(void *service)
@@ -408,6 +437,7 @@ int main(void)
         cmocka_unit_test(after_shutdown_nothing_starts_or_runs_and_stops_still_work),
         cmocka_unit_test(free_waits_for_the_callback_and_lets_waiters_go),
         SERVICE_TEST(a_mass_expiry_gives_way_to_a_caller_that_waits_its_turn),
+        SERVICE_TEST(a_caller_backs_off_only_while_calls_are_nonstop),
         SERVICE_TEST(closing_waits_for_the_callback_and_counts_as_one_for_other_threads),
         cmocka_unit_test(many_threads_start_stop_wait_and_free),
     };

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A service's lock: the system's mutex, and rules for who waits how.
+ *
+ * A mutex is not fair: whoever has just released it takes it again before a waiter has woken. So a
+ * thread that must not starve *enters ahead*: it holds `gate` while it waits, and later comers stop
+ * there. If every waiter did that they would form a convoy, so only these do:
+ *
+ *  - the service's thread;
+ *  - a caller during a mass expiry, when that thread would take the mutex batch after batch;
+ *  - a caller that has backed off.
+ *
+ * A caller that collides *backs off* if calls are coming nonstop. One thread can make that many
+ * alone, and two would only drag the queue from core to core. So it sleeps, for a bounded time.
+ * That also leaves a core free for the service's thread.
+ */
+#ifndef LAPSE_REAL_TIME_LOCK_H
+#define LAPSE_REAL_TIME_LOCK_H
+
+#include "../system/system.h"
+
+/* The rate of calls is judged once in so many, which hides the cost of reading the clock. */
+enum { LOCK_CALLS_PER_CHECK = 256 };
+
+typedef struct {
+    system_lock mutex;
+    unsigned calls; /* the mutex guards these three */
+    uint64_t checked_ns, nonstop_until_ns;
+    SHARED bool gate_is_shut, is_nonstop, is_mass_expiry;
+    SHARED unsigned backed_off; /* callers that are asleep; a miscount only changes a delay */
+    system_lock gate;
+} service_lock;
+
+bool lapse_lock_init(service_lock *lock);
+void lapse_lock_free(service_lock *lock);
+
+/* Takes the lock after those who are entering ahead already, and before everyone else. */
+void lapse_lock_enter_ahead(service_lock *lock);
+
+/* The slow parts of lock_enter. */
+void lapse_lock_wait(service_lock *lock);
+void lapse_lock_check_rate(service_lock *lock);
+
+/* Takes the lock for a caller. */
+static inline void lock_enter(service_lock *lock)
+{
+    if (UNLIKELY(lock->gate_is_shut || !lapse_system_try_lock(&lock->mutex)))
+        lapse_lock_wait(lock);
+    if (UNLIKELY(++lock->calls % LOCK_CALLS_PER_CHECK == 0))
+        lapse_lock_check_rate(lock);
+}
+
+/* Takes the lock for the service's thread, without waiting for anyone if it is free. */
+static inline void lock_enter_first(service_lock *lock)
+{
+    if (!lapse_system_try_lock(&lock->mutex))
+        lapse_lock_enter_ahead(lock);
+}
+
+static inline void lock_leave(service_lock *lock)
+{
+    lapse_system_unlock(&lock->mutex);
+}
+
+#endif
