@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "header.h"
 
+#include "headings.h"
+
 bool is_remark(const layout *shape, text row)
 {
     if (!text_skip(&row, "#") || (shape->separator != BLANKS && shape->time_count))
@@ -76,12 +78,6 @@ bool has_a_number(text row, char separator)
         if (is_number(next.raw))
             return true;
     return false;
-}
-
-bool heads_a_zone(text heading)
-{
-    return text_holds(heading, text_of("tz")) || text_holds(heading, text_of("zone")) ||
-           text_holds(heading, text_of("offset"));
 }
 
 bool is_later_header(text row, text earlier, char separator)
@@ -289,6 +285,23 @@ static void find_above_first_time(sample *self)
     }
 }
 
+bool header_is_likely(const sample *self)
+{
+    const layout *shape = &self->parser.layout;
+    if (heads_keys(key_heading(self)) || self->body == self->count ||
+        heads_times(field_at(self->header, shape->separator, *shape->times)))
+        return true;
+    splitter headings = split(self->header, shape->separator);
+    splitter values = split(self->rows[self->body], shape->separator);
+    field heading, value;
+    for (size_t i = 0; split_next(&headings, &heading) && split_next(&values, &value); i++)
+        if (i != shape->key && (i < *shape->times || i > time_column(shape) + shape->time_tail) &&
+            heading.raw.size && !is_placeholder(heading.raw) && !is_number(heading.raw) &&
+            is_number(value.raw))
+            return true;
+    return false;
+}
+
 /* Has the row only words, and the next one a number under one of them? */
 static bool heads_numbers(const sample *self, size_t index)
 {
@@ -301,6 +314,15 @@ static bool heads_numbers(const sample *self, size_t index)
            has_a_number(next, separator) &&
            count_fields(row, separator) == count_fields(next, separator) &&
            !text_equal(key, field_at(next, separator, self->parser.layout.key));
+}
+
+static bool may_be_a_header(const sample *self, size_t index)
+{
+    const layout *shape = &self->parser.layout;
+    return heads_numbers(self, index) ||
+           (index < self->count && *self->rows[index].data != '#' &&
+            !has_a_number(self->rows[index], shape->separator) &&
+            heads_keys(field_at(self->rows[index], shape->separator, shape->key)));
 }
 
 /* --header says that there is one: the first row, unless the comment above it is as wide. */
@@ -343,10 +365,10 @@ void header_find_by_shape(sample *self)
 
     /* With no time, nothing proves that a row is no beat. */
     size_t first = self->body;
-    while (first < self->count && !heads_numbers(self, first) &&
+    while (first < self->count && !may_be_a_header(self, first) &&
            (*self->rows[first].data == '#' || is_title(self, first)))
         first++;
-    if (choice == HEADER_UNKNOWN && heads_numbers(self, first))
+    if (choice == HEADER_UNKNOWN && may_be_a_header(self, first))
         ask(&self->question, self->lines[first],
             "%s may be a header or a beat; give --header or --no-header",
             quote(self->rows[first]).string);

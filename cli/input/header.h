@@ -25,9 +25,6 @@ bool is_number(text value);
 
 bool has_a_number(text row, char separator);
 
-/* Does a heading say that its column is a time's zone? */
-bool heads_a_zone(text heading);
-
 /* Has the row no values, and two of the headings of `earlier`, under any separator? */
 bool is_later_header(text row, text earlier, char separator);
 
@@ -42,6 +39,9 @@ void header_keep_beats_above(sample *self);
 
 /* Has a row that was passed over, above the header, a number or a time? */
 bool title_has_values(const sample *self);
+
+/* Is a header that was only guessed in the words of a header, or does a word in it head numbers? */
+bool header_is_likely(const sample *self);
 
 /* Empty if there is no header. */
 text key_heading(const sample *self);

@@ -3,6 +3,7 @@
 
 #include "calendar.h"
 #include "header.h"
+#include "headings.h"
 
 enum { KINDS = PART_YEAR + 1 };
 

@@ -5,6 +5,7 @@
 
 #include "calendar.h"
 #include "header.h"
+#include "headings.h"
 
 enum {
     TAIL_MAX = 6,       /* Tue Jun 30 02:05:09 PM UTC 2020 */

@@ -117,6 +117,44 @@ static void fit_words(sample *self, const size_t *widths, size_t count, text fir
             "a number");
 }
 
+static bool is_a_word(text value)
+{
+    return value.size && !is_number(value) && !text_has(value, '=') && !bracket_balance(value);
+}
+
+/* Does a row of the usual width have `value` after its key, or a number as `value` is? */
+static bool usually_follows_key(const sample *self, text value)
+{
+    const layout *shape = &self->parser.layout;
+    for (size_t i = self->body; i < self->count; i++) {
+        text next = field_at(self->rows[i], shape->separator, shape->key + 1);
+        if ((text_equal(next, value) || (is_number(next) && is_number(value))) &&
+            count_fields(self->rows[i], shape->separator) == shape->width)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Has a wide row a word after its key, as in "Doe,Jo", that no usual row has there? With no header
+ * to say how wide rows should be, what follows the word must also look moved.
+ */
+static bool may_cut_a_key(const sample *self)
+{
+    const layout *shape = &self->parser.layout;
+    for (size_t i = self->body; i < self->count; i++) {
+        text row = self->rows[i], next = field_at(row, shape->separator, shape->key + 1);
+        if (*row.data != '#' && is_a_word(next) &&
+            count_fields(row, shape->separator) > shape->width &&
+            !usually_follows_key(self, next) &&
+            (self->header.size ||
+             (shape->width > shape->key + 1 &&
+              usually_follows_key(self, field_at(row, shape->separator, shape->key + 2)))))
+            return true;
+    }
+    return false;
+}
+
 static void fit_table(sample *self, size_t *widths, const survey *surveys, size_t count,
                       bool all_end_empty)
 {
@@ -138,7 +176,7 @@ static void fit_table(sample *self, size_t *widths, const survey *surveys, size_
         wider += surveys[i].count != (headings ? shape->width : least);
     bool steady = wider ? wider == 1 || wider * 4 <= count : count >= 3 || headings;
     shape->any_width = shape->key <= first_unvouched(shape) && (!steady || shape->width == 1) &&
-                       shape->key + 1 != headings;
+                       shape->key + 1 != headings && !may_cut_a_key(self);
 }
 
 void width_fit(sample *self)

@@ -227,7 +227,10 @@ bool zone_apply_name(text name, int64_t *time)
     int64_t offset;
     if (!zone.name || !offset_named(name, *time, &offset)) {
         const struct abbreviation *known = find_abbreviation(name);
-        if (!known || known->minutes == SEVERAL)
+        /* Australians write EST and EDT for their own zones. */
+        if (!known || known->minutes == SEVERAL ||
+            (known->name[0] == 'E' && known->minutes < 0 && zone.name &&
+             text_holds(text_of(zone.name), text_of("Australia/"))))
             return false;
         offset = known->minutes * MINUTE;
     }

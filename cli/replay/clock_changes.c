@@ -142,10 +142,25 @@ static int ask_for_zone(const bad_rows *bad, const night *self, size_t week, con
         where.file, where.line, change.repeats ? "repeat" : "skip", TIME_TEXT(change.start), zone);
 }
 
+const char *const likely_zones[] = {"Europe/Berlin",
+                                    "America/New_York",
+                                    "Europe/London",
+                                    "Europe/Helsinki",
+                                    "Australia/Sydney",
+                                    "Pacific/Auckland",
+                                    NULL};
+
+int select_likely_zone(const char *zone)
+{
+    return zone_select(zone)
+               ? STATUS_DONE
+               : report_failure(
+                     "the times have no zone and may follow a clock change, but there is "
+                     "no time zone database (tzdata) to tell; install it, or give --zone UTC");
+}
+
 int check_clock_changes(const history *past, const bad_rows *bad, size_t first, size_t end)
 {
-    static const char *const zones[] = {"Europe/Berlin", "America/New_York", "Europe/London",
-                                        "Europe/Helsinki", NULL};
     night **nights = calloc(WEEKS, sizeof(night *));
     if (!nights)
         return history_refuse(past, LAPSE_ENOMEM);
@@ -153,12 +168,9 @@ int check_clock_changes(const history *past, const bad_rows *bad, size_t first, 
         note_nights(past, first, end, nights) ? STATUS_DONE : history_refuse(past, LAPSE_ENOMEM);
     for (size_t week = 0; week < WEEKS; week++) {
         bool odd = !status && nights[week] && is_odd(nights[week]);
-        for (const char *const *zone = zones; odd && !status && *zone; zone++)
-            status = zone_select(*zone)
-                         ? ask_for_zone(bad, nights[week], week, *zone)
-                         : report_failure("the times have no zone and may follow a clock change, "
-                                          "but there is no time zone database (tzdata) to tell; "
-                                          "install it, or give --zone UTC");
+        for (const char *const *zone = likely_zones; odd && !status && *zone; zone++)
+            status = select_likely_zone(*zone) ? STATUS_FAILED
+                                               : ask_for_zone(bad, nights[week], week, *zone);
         free(nights[week]);
     }
     free(nights);

@@ -34,6 +34,7 @@ typedef struct {
         size_t line; /* 0 unless a header was guessed */
         quotation row, time;
         text key;
+        bool is_likely;
     } guess;
     size_t keys_used;
     char keys[2 * LAPSE_MAX_KEY_SIZE], guessed_key[LAPSE_MAX_KEY_SIZE];
@@ -229,6 +230,7 @@ static void keep_guess(log_file *from, const sample *chosen)
     from->guess.row = quote(chosen->header);
     from->guess.time = quote(field_at(chosen->header, shape->separator, *shape->times));
     from->guess.line = chosen->header_line;
+    from->guess.is_likely = header_is_likely(chosen);
 }
 
 static int find_layout(log_file *from)
@@ -279,7 +281,7 @@ static int begin(log_file *from)
 static int review_guess(log_file *from)
 {
     from->line = from->guess.line;
-    if (history_has(&from->into->past, from->guess.key)) {
+    if (!from->guess.is_likely || history_has(&from->into->past, from->guess.key)) {
         char cause[sizeof(quotation) + 128];
         snprintf(cause, sizeof cause,
                  "time %s is not in a known form; give --header if the row is a header",

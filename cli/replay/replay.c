@@ -21,6 +21,7 @@
 #include "play.h"
 #include "report.h"
 #include "sort.h"
+#include "sparse_gaps.h"
 #include "summary.h"
 #include "timeouts.h"
 
@@ -183,6 +184,9 @@ static int run(settings *chosen, loader *into, char **paths, outage_totals *foun
     progress_yield(&into->progress);
     if (chosen->gaps)
         return print_gaps(past, chosen->timeout, chosen->json);
+    if ((past->marks & MARK_NO_ZONE) && !chosen->input.zone &&
+        check_sparse_gaps(past, &chosen->timeouts, chosen->timeout))
+        return STATUS_FAILED;
     give_timeouts(&chosen->timeouts, past->monitor);
     if (chosen->summary)
         return print_summary(past, chosen->json, found);

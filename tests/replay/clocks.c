@@ -57,6 +57,8 @@ static void a_zone_gives_its_names_their_offsets(void **state)
     expect_refusal(replay_with(KT, log), 1,
                    "input:2: time '2024-11-03 01:01 PST' has a zone's name");
     expect_refusal(replay_with(BERLIN, log), 1, "that --zone does not use");
+    expect_refusal(replay_with(KT " --zone=Australia/Sydney", "2012-01-01 12:00 EST,a\n"), 1,
+                   "that --zone does not use");
     expect_span(KT " --zone=Europe/Moscow", "2014-10-26 00:59 MSK,a\n", "25T20:59:00Z");
     expect_span(KT " --zone=Asia/Shanghai", "2024-01-01 12:00 CST,a\n", "T04:00:00Z");
     expect_span(KT " --zone=America/Chicago", "2024-07-01 12:00 CST,a\n", "T18:00:00Z");
@@ -99,6 +101,28 @@ static void times_that_follow_a_clock_change_ask_for_their_zone(void **state)
         {"2024-10-27", "01:50 01:55 03:00 03:05"}, {"2024-10-27", "02:10 02:15 02:12 02:20"}};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         expect_span(KT, night(others[i][0], others[i][1]), "read as UTC");
+}
+
+static void a_verdict_that_a_clock_change_would_turn_asks_for_the_zone(void **state)
+{
+    (void)state;
+    static const char spring[] = "2024-03-29 09:00,a\n2024-03-30 09:00,a\n2024-03-31 10:00,a\n";
+    static const char autumn[] = "2024-11-02 12:00,a\n2024-11-02 18:00,a\n2024-11-03 05:30,a\n";
+    expect_refusal(replay_with(KT " --timeout=24.5h", spring), 1, "whether 'a' was down between");
+    expect_output(replay_with(BERLIN " --timeout=24.5h", spring), "", "0 down");
+    expect_refusal(replay_with(KT " --timeout=12h", autumn), 1, "America/New_York; give --zone");
+    expect_output(replay_with(KT " --timeout=25h", spring), "", "0 down");
+    expect_output(replay_with(KT " --timeout=12.5h", autumn), "", "0 down");
+
+    /* A steady pace; and beats in each hour that some zone skips. */
+    expect_output(replay_with(KT " --timeout=24.5h",
+                              "2024-10-25 09:00,a\n2024-10-26 09:00,a\n2024-10-27 09:01,a\n"),
+                  "", "0 down");
+    process_result result =
+        replay_with(KT " --timeout=24.5h", "2024-03-30 09:00,a\n2024-03-31 10:00,a\n2024-03-31 "
+                                           "01:30,b\n2024-03-31 02:30,b\n2024-03-31 03:30,b\n");
+    assert_true(result.status == 0 && strstr(result.errors, "1 down"));
+    process_result_free(&result);
 }
 
 static void a_missing_year_rolls_over_with_the_rows(void **state)
@@ -175,6 +199,7 @@ int main(void)
         cmocka_unit_test(a_zone_gives_its_names_their_offsets),
         cmocka_unit_test(a_repeated_hour_is_told_apart_by_order_or_refused),
         cmocka_unit_test(times_that_follow_a_clock_change_ask_for_their_zone),
+        cmocka_unit_test(a_verdict_that_a_clock_change_would_turn_asks_for_the_zone),
         cmocka_unit_test(a_missing_year_rolls_over_with_the_rows),
         cmocka_unit_test(by_default_no_row_is_in_the_future),
         cmocka_unit_test(a_time_far_from_the_others_is_a_bad_row),

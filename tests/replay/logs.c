@@ -303,15 +303,22 @@ static void json_that_would_merge_keys_is_refused(void **state)
 static void a_first_row_is_not_taken_for_the_header_in_silence(void **state)
 {
     (void)state;
-    expect_output(replay("1", "2", "b,garbage\na," T1 "\na," T2 "\n"), OUTAGE("a"),
-                  "input:1: took 'b,garbage' for the header");
+    static const char *const headers[] = {"b,Created_At,", "Device ID,garbage,", "b,garbage,volts"};
+    static const char *const beats[] = {"b,garbage", "b,timeout,3", "device-b,garbage,NULL"};
+    for (size_t i = 0; i < COUNT_OF(headers); i++) {
+        char log[256];
+        snprintf(log, sizeof log, "%s\na," T1 ",1\na," T2 ",2\n", headers[i]);
+        expect_output(replay("1", "2", log), OUTAGE("a"), "input:1: took '");
+        snprintf(log, sizeof log, "%s\na," T1 ",1\na," T2 ",2\n", beats[i]);
+        expect_refusal(replay("1", "2", log), 1, "give --header if");
+    }
     expect_refusal(replay("1", "2", "b,NULL\na," T1 "\n"), 1, "input:1: time 'NULL'");
 
-    char input[32768], *end = stpcpy(input, "b,garbage\n");
+    char input[32768], *end = stpcpy(input, "b,time\n");
     for (int i = 0; i < 1000; i++)
         end = stpcpy(end, "a," T1 "\n");
     stpcpy(end, "b," T2 "\n");
-    expect_refusal(replay("1", "2", input), 1, "input:1: time 'garbage'");
+    expect_refusal(replay("1", "2", input), 1, "input:1: time 'time'");
 }
 
 static void a_stray_separator_cannot_move_the_key(void **state)
@@ -334,6 +341,9 @@ static void a_stray_separator_cannot_move_the_key(void **state)
         {"k", "t", "t,k,v\n" T1 ",a,1,5\n" T2 ",a,2,5\n", NULL},
         {"k", "t", "t,k,v\n" T1 ",a,1\n" T2 ",a,{\"x\":1,\"y\":2}\n", NULL},
         {"k", "t", "t,k,v\n" T1 ",rack,1,5\n" T2 ",a,1\n", moved},
+        {"k", "t", "t,k,v\n" T1 ",Doe,Jo,ok\n" T2 ",Doe,Al,ok\n", moved},
+        {"2", "1", T1 ",Doe,Jo,1\n" T1 ",Doe,Al,2\n" T1 ",a,3\n" T2 ",a,3\n",
+         "input:1: the row has 4"},
         {"k", "t", "t,k\n" T1 ",rack,1\n" T2 ",rack,2\n", "input:2: the row has 3"},
         {"k", "t", "t k\n" T1 " a\n" T2 " bay 2\n", "input:3: the row has 3"},
         {"3", "1", T1 ",x,a\n" T1 ",x, y,a\n" T2 ",x, z,a\n", "input:2: the row has 4"},

@@ -149,8 +149,9 @@ static void replay_prints_what_the_gaps_of_each_key_imply(void **state)
         make_beats(&log, &seed);
         char timeout[32], *input = write_log(&log, &seed), *output = expected_output(&log, &downs);
         snprintf(timeout, sizeof timeout, "%" PRId64 "ns", log.timeout);
-        expect_output(process_run(REPLAY("--timeout", timeout, "--key=k", "--time=t"), input),
-                      output, "");
+        expect_output(
+            process_run(REPLAY("--timeout", timeout, "--key=k", "--time=t", "--zone=UTC"), input),
+            output, "");
         check_gaps(timeout, input, downs);
         all_downs += downs;
         free(input);
