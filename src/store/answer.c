@@ -87,10 +87,12 @@ static void take_retirement(lapse_store *store, const shard *part, const lapse_s
     known_key *key = lapse_keys_find(&store->keys, event->key, event->size);
     if (!key)
         return;
-    if (key->last + part->offset + MILLISECONDS(2) <= time) { /* clocks agree no better than that */
+    bool is_expected = key->history == SEEN_EXPECTED;
+    micros wanted = (is_expected ? key->sent : key->last) + part->offset;
+    if (wanted + MILLISECONDS(2) <= time) { /* clocks agree no better than that */
         lapse_keys_remove(&store->keys, key);
     } else {
-        key->history = SEEN_NOTHING;
+        key->history = is_expected ? SEEN_EXPECTED : SEEN_NOTHING;
         lapse_keys_send(&store->keys, key, SEND_NOW, store->now);
     }
 }
@@ -210,6 +212,8 @@ static void take_whole_answer(lapse_store *store, unsigned index, redisReply *co
         lapse_bytes_take(&box->orders, part->orders_sent);
         lapse_outbox_settle(box, store->now, part->joined == answer[ANSWER_JOINED]->integer);
     }
+    if (answer[ANSWER_LOST]->integer)
+        lapse_outbox_retire_again(box);
     take_page(store, index, answer);
 
     store->lost_data |= answer[ANSWER_LOST]->integer != 0;

@@ -16,8 +16,10 @@ static void hear(lapse_store *store, known_key *key, micros time)
 {
     micros timeout = lapse_keys_timeout(&store->keys, key);
     key->last = later(key->last, time);
-    if (key->history == SEEN_EXPECTED)
+    if (key->history == SEEN_EXPECTED) {
         key->history = SEEN_NOTHING;
+        key->sent = NO_BEAT_YET;
+    }
     bool urgent = key->history == SEEN_DOWN || time - key->sent >= renewal_age(timeout);
     micros when = urgent ? time : key->sent + timeout / 32 * 31;
     if (key->urgency < (urgent ? SEND_NOW : SEND_LATER)) {
@@ -94,7 +96,8 @@ int lapse_store_expect(lapse_store *store, const void *key, size_t size, uint64_
     micros timeout = store->settings.timeouts[known->class];
     known->told = !timeout ? century : earlier(grace ? whole_micros(grace) : timeout, century);
     known->history = SEEN_EXPECTED;
-    lapse_keys_send(&store->keys, known, SEND_NOW, watcher_time(store, now));
+    known->sent = watcher_time(store, now);
+    lapse_keys_send(&store->keys, known, SEND_NOW, known->sent);
     store->next = store->now;
     return 0;
 }
@@ -104,11 +107,11 @@ int lapse_store_retire(lapse_store *store, const void *key, size_t size, uint64_
     int error = check_key(store, size);
     if (error)
         return error;
-    order retirement = {CHANGE_RETIRE, watcher_time(store, now), size};
-    if (!lapse_outbox_order(store->keys.outboxes[shard_of(key, size)], retirement, key))
+    micros time = watcher_time(store, now);
+    if (!lapse_outbox_retire(store->keys.outboxes[shard_of(key, size)], time, key, size))
         return LAPSE_ENOMEM;
     known_key *known = lapse_keys_find(&store->keys, key, size);
-    if (known && known->last <= retirement.time)
+    if (known && known->last <= time)
         lapse_keys_remove(&store->keys, known);
     store->next = store->now;
     return 0;

@@ -38,8 +38,9 @@ typedef enum { SEND_NOTHING, SEND_LATER, SEND_NOW } key_urgency;
 
 typedef struct {
     lapse_timer timer; /* to send it; or with SEND_NOTHING, to forget it */
-    micros last, sent; /* this watcher's latest beat, and the latest passed on; by its own clock */
-    micros told;       /* the beat of the latest transition, by the shard's clock; or the grace */
+    micros last;       /* this watcher's latest beat, by its own clock */
+    micros sent; /* the latest that it passed on; with SEEN_EXPECTED, when it expected the key */
+    micros told; /* the beat of the latest transition, by the shard's clock; or the grace */
     lapse_key_id id;
     uint8_t shard, class;
     uint8_t edition;     /* of the settings that gave `class`; 0 if none has */
@@ -53,7 +54,8 @@ typedef struct known_keys known_keys;
 
 typedef struct {
     known_keys *keys;
-    byte_queue orders; /* of CHANGE_RETIRE and CHANGE_CLASS: an `order`, and then its key */
+    byte_queue orders;  /* of CHANGE_RETIRE and CHANGE_CLASS: an `order`, and then its key */
+    byte_queue retired; /* this watcher's latest orders to retire, for after a loss of data */
 
     /* The keys of the request that is under way, which go again if it fails. */
     lapse_key_id batch[BATCH_KEYS];
@@ -74,6 +76,14 @@ typedef struct {
     micros time; /* of a CHANGE_RETIRE, by the watcher's clock */
     size_t size;
 } order;
+
+/* Reads the order that is `at` bytes into `orders`, and returns its key. */
+static inline const char *order_at(const byte_queue *orders, size_t at, order *found)
+{
+    const char *start = orders->memory + orders->start + at;
+    memcpy(found, start, sizeof *found);
+    return start + sizeof *found;
+}
 
 /* Set `settings` and `max_keys`, and zero the rest. */
 struct known_keys {
@@ -130,6 +140,12 @@ bool lapse_keys_note(known_keys *keys, const lapse_store_event *event, micros be
 
 /* False: no memory. */
 bool lapse_outbox_order(outbox *box, order what, const void *key);
+
+/* An order to retire, which is also remembered. False: no memory. */
+bool lapse_outbox_retire(outbox *box, micros time, const void *key, size_t size);
+
+/* The store has lost data: orders the retirements again, but not of keys that have come back. */
+void lapse_outbox_retire_again(outbox *box);
 
 /* Fills the batch up with what is due by `now`; or, if `all`, with every beat that is unsent. */
 void lapse_outbox_fill(outbox *box, unsigned shard, micros now, bool all);

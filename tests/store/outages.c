@@ -313,6 +313,33 @@ static void a_key_that_came_up_and_died_since_a_snapshot_ends_down(void **state)
     expect_no_other_verdict(watcher);
 }
 
+static void a_loss_of_data_undoes_no_retirement_and_no_later_expectation(void **state)
+{
+    (void)state;
+    member *one = join(), *other = join();
+    beat(one, "dead");
+    expect_next(one, LAPSE_STORE_DOWN, "dead");
+    other->last = 1; /* the living key "0" */
+    run_for(TIMEOUT);
+    COMMAND(&server, "SAVE");
+    other->last = 0;
+    other->paused = true; /* so it still knows "0" when the store comes back */
+    run_for(TIMEOUT / 8);
+    static const char *const retired[] = {"0", "dead", "wanted"};
+    for (size_t i = 0; i < COUNT_OF(retired); i++)
+        lapse_store_retire(one->store, retired[i], strlen(retired[i]), time_of(one));
+    expect_next(one, LAPSE_STORE_GONE, "dead");
+    expect_no_other_verdict(one);
+
+    redis_server_kill(&server);
+    lapse_store_expect(other->store, "wanted", 6, time_of(other), 3 * TIMEOUT);
+    other->paused = false;
+    redis_server_restart(&server, NULL);
+    expect_next(one, LAPSE_STORE_GONE, "dead");
+    expect_next(one, LAPSE_STORE_DOWN, "wanted");
+    expect_no_other_verdict(one);
+}
+
 static void a_lost_up_is_taken_back_by_a_watcher_that_never_saw_it(void **state)
 {
     (void)state;
@@ -494,6 +521,7 @@ int main(void)
         FLEET_TEST(steps_of_the_clock_add_nothing_to_a_silence),
         FLEET_TEST(a_step_of_the_clock_does_not_cut_short_the_doubt_that_a_watcher_left),
         FLEET_TEST(after_a_loss_one_that_was_dropped_does_not_stand_in_for_one_that_died),
+        FLEET_TEST(a_loss_of_data_undoes_no_retirement_and_no_later_expectation),
         FLEET_TEST(a_lost_up_is_taken_back_by_a_watcher_that_never_saw_it),
         FLEET_TEST(a_loss_that_is_noticed_late_does_not_start_silences_again_then),
         FLEET_TEST(a_clock_that_runs_an_hour_fast_for_a_while_changes_no_verdict),
