@@ -6,7 +6,7 @@ enum {
     /* Calls that average less than this apart are nonstop. A contended mutex is about as quick. */
     LOCK_NONSTOP_NS = 250,
     /* They count as that for this long, which bridges a change of thread. */
-    LOCK_NONSTOP_LASTS_NS = 1000000,
+    LOCK_NONSTOP_LASTS_US = 1000,
     /* A thread that takes over begins with up to 40 microseconds of cache misses. */
     LOCK_BACK_OFF_NS = 200000,
     LOCK_LONGEST_BACK_OFF = 8 /* times that */
@@ -28,43 +28,75 @@ void lapse_lock_free(service_lock *lock)
     lapse_system_lock_free(&lock->mutex);
 }
 
-void lapse_lock_enter_ahead(service_lock *lock)
+/* With the gate held, which it gives up. */
+static void enter_through_gate(service_lock *lock)
 {
-    lapse_system_lock(&lock->gate);
     lock->gate_is_shut = true;
     lapse_system_lock(&lock->mutex);
     lock->gate_is_shut = false;
     lapse_system_unlock(&lock->gate);
 }
 
+void lapse_lock_enter_ahead(service_lock *lock)
+{
+    lapse_system_lock(&lock->gate);
+    enter_through_gate(lock);
+}
+
+void lapse_lock_enter_last(service_lock *lock)
+{
+    lapse_system_lock(&lock->gate);
+    while (lock->backed_off > 0) {
+        lapse_system_unlock(&lock->gate);
+        lapse_system_nap(LOCK_BACK_OFF_NS);
+        lapse_system_lock(&lock->gate);
+    }
+    enter_through_gate(lock);
+}
+
+static uint32_t in_microseconds(uint64_t time_ns)
+{
+    return (uint32_t)(time_ns / 1000);
+}
+
 void lapse_lock_check_rate(service_lock *lock)
 {
     uint64_t now_ns = lapse_system_clock(false);
     if (now_ns - lock->checked_ns < (uint64_t)LOCK_CALLS_PER_CHECK * LOCK_NONSTOP_NS)
-        lock->nonstop_until_ns = now_ns + LOCK_NONSTOP_LASTS_NS;
-    lock->is_nonstop = now_ns < lock->nonstop_until_ns;
+        lock->nonstop_us = in_microseconds(now_ns);
     lock->checked_ns = now_ns;
 }
 
-/* The more that are asleep, the longer, so that the lock changes hands no more often. */
-static void back_off(service_lock *lock)
+static bool is_nonstop(const service_lock *lock)
 {
-    lapse_system_nap(LOCK_BACK_OFF_NS * fewer(++lock->backed_off, LOCK_LONGEST_BACK_OFF));
-    lock->backed_off--;
+    uint32_t nonstop_us = lock->nonstop_us;
+    return in_microseconds(lapse_system_clock(false)) - nonstop_us < LOCK_NONSTOP_LASTS_US;
 }
 
-void lapse_lock_wait(service_lock *lock)
+/* The more that are asleep, the longer, so that the lock changes hands no more often. */
+static void back_off_and_enter(service_lock *lock)
 {
-    bool backs_off = lock->is_nonstop;
-    if (backs_off)
-        back_off(lock);
-    if (backs_off || lock->is_mass_expiry) {
+    lapse_system_lock(&lock->gate);
+    uint64_t sleepers = ++lock->backed_off;
+    lapse_system_unlock(&lock->gate);
+    lapse_system_nap(LOCK_BACK_OFF_NS * earlier(sleepers, LOCK_LONGEST_BACK_OFF));
+    lapse_system_lock(&lock->gate);
+    lock->backed_off--;
+    enter_through_gate(lock);
+}
+
+void lapse_lock_wait(service_lock *lock, const system_job *job)
+{
+    bool is_first = lapse_system_runs(job);
+    if (SYSTEM_CAN_NAP && !is_first && is_nonstop(lock)) {
+        back_off_and_enter(lock);
+    } else if (is_first || lock->is_mass_expiry) {
         lapse_lock_enter_ahead(lock);
-        return;
+    } else {
+        if (lock->gate_is_shut) {
+            lapse_system_lock(&lock->gate);
+            lapse_system_unlock(&lock->gate);
+        }
+        lapse_system_lock(&lock->mutex);
     }
-    if (lock->gate_is_shut) {
-        lapse_system_lock(&lock->gate);
-        lapse_system_unlock(&lock->gate);
-    }
-    lapse_system_lock(&lock->mutex);
 }

@@ -6,13 +6,13 @@
  * thread that must not starve *enters ahead*: it holds `gate` while it waits, and later comers stop
  * there. If every waiter did that they would form a convoy, so only these do:
  *
- *  - the service's thread;
+ *  - the service's thread, in its callbacks too;
  *  - a caller during a mass expiry, when that thread would take the mutex batch after batch;
  *  - a caller that has backed off.
  *
  * A caller that collides *backs off* if calls are coming nonstop. One thread can make that many
  * alone, and two would only drag the queue from core to core. So it sleeps, for a bounded time.
- * That also leaves a core free for the service's thread.
+ * That also leaves a core free for the service's thread, which never backs off.
  */
 #ifndef LAPSE_REAL_TIME_LOCK_H
 #define LAPSE_REAL_TIME_LOCK_H
@@ -24,11 +24,12 @@ enum { LOCK_CALLS_PER_CHECK = 256 };
 
 typedef struct {
     system_lock mutex;
-    unsigned calls; /* the mutex guards these three */
-    uint64_t checked_ns, nonstop_until_ns;
-    SHARED bool gate_is_shut, is_nonstop, is_mass_expiry;
-    SHARED unsigned backed_off; /* callers that are asleep; a miscount only changes a delay */
+    unsigned calls; /* the mutex guards these two */
+    uint64_t checked_ns;
+    SHARED uint32_t nonstop_us; /* when calls last came nonstop; it wraps */
+    SHARED bool gate_is_shut, is_mass_expiry;
     system_lock gate;
+    unsigned backed_off; /* callers that have, and are not yet in; the gate guards it */
 } service_lock;
 
 bool lapse_lock_init(service_lock *lock);
@@ -37,15 +38,18 @@ void lapse_lock_free(service_lock *lock);
 /* Takes the lock after those who are entering ahead already, and before everyone else. */
 void lapse_lock_enter_ahead(service_lock *lock);
 
+/* Takes the lock once every caller that has backed off has had it. */
+void lapse_lock_enter_last(service_lock *lock);
+
 /* The slow parts of lock_enter. */
-void lapse_lock_wait(service_lock *lock);
+void lapse_lock_wait(service_lock *lock, const system_job *job);
 void lapse_lock_check_rate(service_lock *lock);
 
-/* Takes the lock for a caller. */
-static inline void lock_enter(service_lock *lock)
+/* Takes the lock for a caller. `job` is the service's thread. */
+static inline void lock_enter(service_lock *lock, const system_job *job)
 {
     if (UNLIKELY(lock->gate_is_shut || !lapse_system_try_lock(&lock->mutex)))
-        lapse_lock_wait(lock);
+        lapse_lock_wait(lock, job);
     if (UNLIKELY(++lock->calls % LOCK_CALLS_PER_CHECK == 0))
         lapse_lock_check_rate(lock);
 }

@@ -233,7 +233,7 @@ void lapse_service_free(lapse_service *service)
     }
     lapse_service_shutdown(service);
     lapse_system_join(&service->job);
-    lock_enter_first(&service->lock);
+    lapse_lock_enter_last(&service->lock);
     while (service->waiters > 0)
         lapse_system_wait(&service->changed, &service->lock.mutex);
     service_leave(service);

@@ -45,7 +45,7 @@ static inline bool service_enter(lapse_service *service)
 {
     if (UNLIKELY(!service_is_ours(service)))
         return false;
-    lock_enter(&service->lock);
+    lock_enter(&service->lock, &service->job);
     return true;
 }
 

@@ -23,7 +23,6 @@ void lapse_keys_free(known_keys *keys)
 {
     for (size_t i = 0; i < SHARDS && keys->outboxes[i]; i++) {
         lapse_bytes_take(&keys->outboxes[i]->orders, keys->outboxes[i]->orders.size);
-        lapse_bytes_take(&keys->outboxes[i]->retired, keys->outboxes[i]->retired.size);
         free(keys->outboxes[i]);
     }
     while (keys->chunk_count > 0)

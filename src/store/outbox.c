@@ -4,42 +4,12 @@
 
 enum { WALK_KEYS = 64 * BATCH_KEYS }; /* that a batch looks at, to find its shard's */
 
-enum { RETIRED_BYTES = 256 << 10 }; /* thousands of keys, yet a small part of the shard's stream */
-
-static bool add_order(byte_queue *orders, order what, const void *key)
+bool lapse_outbox_order(outbox *box, order what, const void *key)
 {
-    char *room = lapse_bytes_add(orders, sizeof what + what.size);
+    char *room = lapse_bytes_add(&box->orders, sizeof what + what.size);
     if (room)
         memcpy(mempcpy(room, &what, sizeof what), key, what.size);
     return room != NULL;
-}
-
-bool lapse_outbox_order(outbox *box, order what, const void *key)
-{
-    return add_order(&box->orders, what, key);
-}
-
-bool lapse_outbox_retire(outbox *box, micros time, const void *key, size_t size)
-{
-    order retirement = {CHANGE_RETIRE, time, size}, oldest;
-    if (!add_order(&box->orders, retirement, key))
-        return false;
-    add_order(&box->retired, retirement, key);
-    while (box->retired.size > RETIRED_BYTES) {
-        order_at(&box->retired, 0, &oldest);
-        lapse_bytes_take(&box->retired, sizeof oldest + oldest.size);
-    }
-    return true;
-}
-
-void lapse_outbox_retire_again(outbox *box)
-{
-    order next;
-    for (size_t at = 0; at < box->retired.size; at += sizeof next + next.size) {
-        const char *key = order_at(&box->retired, at, &next);
-        if (!lapse_keys_find(box->keys, key, next.size))
-            add_order(&box->orders, next, key);
-    }
 }
 
 static bool has_walked(const outbox *box)

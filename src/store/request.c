@@ -103,7 +103,8 @@ static size_t add_orders(command *out, const lapse_store *store, const shard *pa
     size_t at = 0;
     for (size_t left = MAX_ORDERS; left > 0 && at < orders->size; left--) {
         order next;
-        const char *key = order_at(orders, at, &next);
+        const char *start = orders->memory + orders->start + at, *key = start + sizeof next;
+        memcpy(&next, start, sizeof next);
         add_change(out, next.kind,
                    next.kind == CHANGE_RETIRE ? next.time + part->offset
                                               : class_of_key(&store->settings, key, next.size),

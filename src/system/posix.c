@@ -94,10 +94,16 @@ void lapse_system_end_thread(void)
 
 void lapse_system_nap(uint64_t time)
 {
-    int cancel = posix_forbid_cancel();
+    int cancel = posix_forbid_cancel(), error = errno;
     struct timespec length = posix_timespec(time);
     nanosleep(&length, NULL);
+    errno = error;
     posix_allow_cancel(cancel);
+}
+
+bool lapse_system_runs(const system_job *job)
+{
+    return lapse_system_is_self(job->thread);
 }
 
 system_thread_id lapse_system_self(void)

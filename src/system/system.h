@@ -101,9 +101,17 @@ typedef struct system_job {
 bool lapse_system_spawn(system_job *job);
 void lapse_system_join(system_job *job);
 void lapse_system_end_thread(void);
-void lapse_system_nap(uint64_t time); /* for about that long, or less */
+bool lapse_system_runs(const system_job *job); /* whether the caller is its thread */
 system_thread_id lapse_system_self(void);
 bool lapse_system_is_self(system_thread_id id);
+
+/* Sleeps for about `time`, or less. Windows would round that up to a tick, so it only yields. */
+void lapse_system_nap(uint64_t time);
+#ifdef _WIN32
+#define SYSTEM_CAN_NAP 0
+#else
+#define SYSTEM_CAN_NAP 1
+#endif
 
 /* ---- The process ---- */
 

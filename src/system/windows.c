@@ -129,7 +129,11 @@ void lapse_system_end_thread(void)
     _endthreadex(0);
 }
 
-/* Sleep would round a nap up to a tick of about 16 ms. */
+bool lapse_system_runs(const system_job *job)
+{
+    return lapse_system_is_self(GetThreadId(job->thread));
+}
+
 void lapse_system_nap(uint64_t time)
 {
     (void)time;

@@ -298,34 +298,46 @@ static void a_mass_expiry_gives_way_to_a_caller_that_waits_its_turn(void **state
     assert_int_equal(entered, COUNT_OF(crowd));
 }
 
-static void *count_tasks(void *service)
+#if SYSTEM_CAN_NAP
+static unsigned backed_off(lapse_service *service)
 {
-    return lapse_service_count(service) == 0 ? service : NULL;
+    lapse_system_lock(&service->lock.gate);
+    unsigned count = service->lock.backed_off;
+    lapse_system_unlock(&service->lock.gate);
+    return count;
 }
 
-static void a_caller_backs_off_only_while_calls_are_nonstop(void **state)
-{
-    lapse_service *service = *state;
-    lapse_service_flush(service); /* its thread then sleeps, and leaves the gate alone */
-    service_enter(service);
-    while (!service->lock.is_nonstop)
-        lapse_lock_check_rate(&service->lock);
-    pthread_t caller;
-    assert_int_equal(pthread_create(&caller, NULL, count_tasks, service), 0);
-    AWAIT(service->lock.gate_is_shut); /* only a caller that has backed off shuts it */
-    service_leave(service);
-    void *counted;
-    pthread_join(caller, &counted);
-    assert_non_null(counted);
-    assert_int_equal(service->lock.backed_off, 0);
+static atomic_bool calling;
 
-    sleep_ns(2 * MILLISECOND);
-    for (int i = 0; i < LOCK_CALLS_PER_CHECK - 1; i++)
+static void *call_nonstop(void *service)
+{
+    while (calling)
         lapse_service_count(service);
-    service_enter(service);
-    assert_false(service->lock.is_nonstop);
-    service_leave(service);
+    return NULL;
 }
+
+/* Says that calls are nonstop just now, which a slow build could not make true. */
+static void feign_nonstop(lapse_service *service)
+{
+    service->lock.nonstop_us = (uint32_t)(now_ns() / 1000);
+}
+
+static void a_caller_that_collides_among_nonstop_calls_backs_off(void **state)
+{
+    pthread_t threads[2];
+    calling = true;
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, call_nonstop, *state), 0);
+    do
+        feign_nonstop(*state);
+    while (backed_off(*state) == 0);
+    calling = false;
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+    assert_int_equal(backed_off(*state), 0);
+}
+
+#endif
 
 static void *close_at_gate(void *service)
 {
@@ -437,7 +449,9 @@ int main(void)
         cmocka_unit_test(after_shutdown_nothing_starts_or_runs_and_stops_still_work),
         cmocka_unit_test(free_waits_for_the_callback_and_lets_waiters_go),
         SERVICE_TEST(a_mass_expiry_gives_way_to_a_caller_that_waits_its_turn),
-        SERVICE_TEST(a_caller_backs_off_only_while_calls_are_nonstop),
+#if SYSTEM_CAN_NAP
+        SERVICE_TEST(a_caller_that_collides_among_nonstop_calls_backs_off),
+#endif
         SERVICE_TEST(closing_waits_for_the_callback_and_counts_as_one_for_other_threads),
         cmocka_unit_test(many_threads_start_stop_wait_and_free),
     };
