@@ -15,5 +15,6 @@ include_directories(${CMAKE_CURRENT_BINARY_DIR})
 
 lapse_library(lapse-store
   SOURCES answer.c beat.c bytes.c events.c inbox.c known_keys.c link.c lookup.c outbox.c queries.c
-          request.c router.c sentinel.c settings.c store.c tls.c url.c ../patterns/patterns.c
+          request.c retirements.c router.c sentinel.c settings.c store.c tls.c url.c
+          ../patterns/patterns.c
   LIBRARIES lapse PkgConfig::hiredis PkgConfig::openssl -pthread)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What a watcher makes of a shard's answer. Nothing in it is trusted to have the right shape. */
+#include "retirements.h"
 #include "watcher.h"
 
 #include <stdio.h>
@@ -81,22 +82,6 @@ static uint64_t in_nanoseconds(micros time)
     return time > 0 ? (uint64_t)time * 1000 : LAPSE_NEVER;
 }
 
-static void take_retirement(lapse_store *store, const shard *part, const lapse_store_event *event,
-                            micros time)
-{
-    known_key *key = lapse_keys_find(&store->keys, event->key, event->size);
-    if (!key)
-        return;
-    bool is_expected = key->history == SEEN_EXPECTED;
-    micros wanted = (is_expected ? key->sent : key->last) + part->offset;
-    if (wanted + MILLISECONDS(2) <= time) { /* clocks agree no better than that */
-        lapse_keys_remove(&store->keys, key);
-    } else {
-        key->history = is_expected ? SEEN_EXPECTED : SEEN_NOTHING;
-        lapse_keys_send(&store->keys, key, SEND_NOW, store->now);
-    }
-}
-
 /* False: no memory, so the entry has to be read again. */
 static bool take_entry(lapse_store *store, unsigned index, const redisReply *entry)
 {
@@ -121,10 +106,11 @@ static bool take_entry(lapse_store *store, unsigned index, const redisReply *ent
                                    in_nanoseconds(number_in(field[ENTRY_LAST]->str, NULL))};
     micros beat = number_in(
         field[entry->element[1]->elements > ENTRY_BEAT ? ENTRY_BEAT : ENTRY_LAST]->str, NULL);
-    if (event.kind == LAPSE_STORE_GONE)
-        take_retirement(store, &store->shards[index], &event, beat);
-    if (event.kind == LAPSE_STORE_GONE ? strcmp(word, "gone") == 0
-                                       : lapse_keys_note(&store->keys, &event, beat, store->now))
+    micros offset = store->shards[index].offset;
+    if (event.kind == LAPSE_STORE_GONE
+            ? lapse_retirements_note(&store->keys, &event, strcmp(word, "gone") == 0, beat, offset,
+                                     store->now)
+            : lapse_keys_note(&store->keys, &event, beat, offset, store->now))
         lapse_inbox_add(box, &event, place);
     return true;
 }
@@ -213,7 +199,7 @@ static void take_whole_answer(lapse_store *store, unsigned index, redisReply *co
         lapse_outbox_settle(box, store->now, part->joined == answer[ANSWER_JOINED]->integer);
     }
     if (answer[ANSWER_LOST]->integer)
-        lapse_outbox_retire_again(box);
+        lapse_retirements_repeat(&store->keys, index);
     take_page(store, index, answer);
 
     store->lost_data |= answer[ANSWER_LOST]->integer != 0;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What the caller says of keys. Nothing here does I/O. */
+#include "retirements.h"
 #include "watcher.h"
 
 enum { SLICE = 512 }; /* beats whose cache misses overlap */
@@ -65,14 +66,10 @@ size_t lapse_store_beat_many(lapse_store *store, lapse_beat *beats, size_t count
 /* Finds or adds one key of this watcher's own. NULL, with `error`. */
 static known_key *admit(lapse_store *store, const void *key, size_t size, int *error)
 {
-    lapse_beat item = {key, size, .result = check_key(store, size)};
-    known_key *known = item.result ? NULL : lapse_keys_find(&store->keys, key, size);
-    if (!item.result && !(known && known->own))
-        known = lapse_monitor_intern(store->keys.ids, &item, 1)
-                    ? NULL
-                    : lapse_keys_admit(&store->keys, &item, true);
-    *error = item.result;
-    return known;
+    if ((*error = check_key(store, size)))
+        return NULL;
+    known_key *known = lapse_keys_find(&store->keys, key, size);
+    return known && known->own ? known : lapse_keys_add(&store->keys, key, size, true, error);
 }
 
 int lapse_store_beat(lapse_store *store, const void *key, size_t size, uint64_t now)
@@ -89,7 +86,8 @@ int lapse_store_expect(lapse_store *store, const void *key, size_t size, uint64_
 {
     int error;
     known_key *known = admit(store, key, size, &error);
-    if (!known || known->history != SEEN_NOTHING || known->last != NO_BEAT_YET)
+    if (!known || (known->history != SEEN_NOTHING && known->history != SEEN_GONE) ||
+        known->last != NO_BEAT_YET)
         return error;
     const micros century = MILLISECONDS(1000) * 86400 * 36500;
     lapse_keys_timeout(&store->keys, known);
@@ -107,12 +105,8 @@ int lapse_store_retire(lapse_store *store, const void *key, size_t size, uint64_
     int error = check_key(store, size);
     if (error)
         return error;
-    micros time = watcher_time(store, now);
-    if (!lapse_outbox_retire(store->keys.outboxes[shard_of(key, size)], time, key, size))
+    if (!lapse_retirements_order(&store->keys, key, size, watcher_time(store, now)))
         return LAPSE_ENOMEM;
-    known_key *known = lapse_keys_find(&store->keys, key, size);
-    if (known && known->last <= time)
-        lapse_keys_remove(&store->keys, known);
     store->next = store->now;
     return 0;
 }

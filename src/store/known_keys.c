@@ -16,7 +16,8 @@ bool lapse_keys_init(known_keys *keys)
         lapse_queue_set_data(box->timers, box);
     }
     lapse_monitor_options options = {.size = sizeof options, .timeout = LAPSE_NEVER};
-    return (keys->ids = lapse_monitor_new(&options, 0)) != NULL;
+    keys->retirements = malloc(RETIREMENTS * sizeof *keys->retirements);
+    return keys->retirements && (keys->ids = lapse_monitor_new(&options, 0)) != NULL;
 }
 
 void lapse_keys_free(known_keys *keys)
@@ -28,6 +29,7 @@ void lapse_keys_free(known_keys *keys)
     while (keys->chunk_count > 0)
         free(keys->chunks[--keys->chunk_count]);
     free(keys->chunks);
+    free(keys->retirements);
     lapse_monitor_free(keys->ids);
 }
 
@@ -62,7 +64,7 @@ _Static_assert(sizeof(known_key) == 64, "a beat touches one cache line");
 known_key *lapse_keys_admit(known_keys *keys, lapse_beat *item, bool own)
 {
     known_key *key = make_room(keys, item->id);
-    if (key && key->used && (key->own || !own))
+    if (key && key->used && !key->retired && (key->own || !own))
         return key;
     size_t *count = own ? &keys->own_count : &keys->other_count;
     if (!key || *count == keys->max_keys) {
@@ -71,13 +73,17 @@ known_key *lapse_keys_admit(known_keys *keys, lapse_beat *item, bool own)
         item->result = key ? LAPSE_EFULL : LAPSE_ENOMEM;
         return NULL;
     }
-    if (key->used) {
+    if (key->used && key->retired) {
+        key->retired = false;
+        key->sent = NO_BEAT_YET;
+        key->history = own && key->history != SEEN_GONE ? SEEN_NOTHING : key->history;
+    } else if (key->used) {
         keys->other_count--;
     } else {
         *key = (known_key){.last = NO_BEAT_YET,
                            .sent = NO_BEAT_YET,
                            .id = item->id,
-                           .shard = (uint8_t)shard_of(item->key, item->size),
+                           .shard = shard_of(item->key, item->size) & 15,
                            .used = true};
         lapse_timer_init(&key->timer, on_timer);
     }
@@ -86,18 +92,34 @@ known_key *lapse_keys_admit(known_keys *keys, lapse_beat *item, bool own)
     return key;
 }
 
+known_key *lapse_keys_add(known_keys *keys, const void *key, size_t size, bool own, int *error)
+{
+    lapse_beat item = {.key = key, .size = size};
+    known_key *added =
+        lapse_monitor_intern(keys->ids, &item, 1) ? NULL : lapse_keys_admit(keys, &item, own);
+    *error = item.result;
+    return added;
+}
+
 known_key *lapse_keys_find(const known_keys *keys, const void *key, size_t size)
 {
     lapse_key_info info;
     return lapse_monitor_find(keys->ids, key, size, &info) ? key_by_id(keys, info.id) : NULL;
 }
 
-void lapse_keys_remove(known_keys *keys, known_key *key)
+void lapse_keys_release(known_keys *keys, known_key *key)
 {
     lapse_stop(keys->outboxes[key->shard]->timers, &key->timer);
+    key->urgency = SEND_NOTHING;
+    *(key->own ? &keys->own_count : &keys->other_count) -= !key->retired;
+    key->own = false;
+}
+
+void lapse_keys_remove(known_keys *keys, known_key *key)
+{
+    lapse_keys_release(keys, key);
     lapse_monitor_remove(keys->ids, key->id);
-    --*(key->own ? &keys->own_count : &keys->other_count);
-    key->used = false;
+    key->used = key->listed = false;
 }
 
 micros lapse_keys_timeout(const known_keys *keys, known_key *key)
@@ -131,11 +153,14 @@ void lapse_keys_await_forgetting(known_keys *keys, known_key *key, micros now)
                    (lapse_tick)(now + verdict + keys->settings->forget_after));
 }
 
-bool lapse_keys_note(known_keys *keys, const lapse_store_event *event, micros beat, micros now)
+bool lapse_keys_note(known_keys *keys, const lapse_store_event *event, micros beat, micros offset,
+                     micros now)
 {
-    lapse_beat item = {.key = event->key, .size = event->size};
-    known_key *key =
-        lapse_monitor_intern(keys->ids, &item, 1) ? NULL : lapse_keys_admit(keys, &item, false);
+    int error;
+    known_key *key = lapse_keys_find(keys, event->key, event->size);
+    /* A key stays retired through transitions that follow from its beats of before. */
+    if (!key || (key->retired && (beat == 0 || beat > key->sent + offset + CLOCKS_AGREE)))
+        key = lapse_keys_add(keys, event->key, event->size, false, &error);
     if (!key)
         return true;
     /* A key that was forgotten, and came back as new, goes down twice in a row. */
@@ -145,7 +170,7 @@ bool lapse_keys_note(known_keys *keys, const lapse_store_event *event, micros be
     bool repeat = key->history == history &&
                   (history == SEEN_UP || beat <= key->told || !keys->settings->forget_after);
     key->told = key->history == history ? later(key->told, beat) : beat;
-    key->history = history & 3;
+    key->history = history & 7;
     lapse_keys_await_forgetting(keys, key, now);
     return !repeat;
 }

@@ -21,7 +21,7 @@ static void walk_keys(outbox *box, unsigned shard)
 {
     for (size_t left = WALK_KEYS; left > 0 && box->count < BATCH_KEYS && !has_walked(box); left--) {
         const known_key *key = key_by_id(box->keys, box->cursor++);
-        if (key->used && key->shard == shard)
+        if (is_in_shard(key, shard))
             box->batch[box->count++] = key->id;
     }
 }
@@ -52,7 +52,7 @@ void lapse_outbox_settle(outbox *box, micros now, bool intact)
 {
     while (box->count > 0) {
         known_key *key = key_by_id(box->keys, box->batch[--box->count]);
-        if (!key->used)
+        if (!key->used || key->retired)
             continue;
         /* The store was told only that it went down, and not of a beat that came since. */
         if (box->resending && key->history == SEEN_DOWN && key->last != NO_BEAT_YET)

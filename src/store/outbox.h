@@ -20,6 +20,7 @@
  */
 typedef enum {
     CHANGE_RETIRE,  /* at this time */
+    CHANGE_GONE,    /* the same again after a loss, of a key that was down */
     CHANGE_CLASS,   /* it is of this class */
     CHANGE_EXPECT,  /* with this grace */
     CHANGE_DOWN,    /* a score; it went down after that beat */
@@ -29,33 +30,36 @@ typedef enum {
     CHANGE_KINDS
 } change_kind;
 
-enum { BATCH_KEYS = 512, CHUNK_KEYS = 4096 };
+enum { BATCH_KEYS = 512, CHUNK_KEYS = 4096, RETIREMENTS = 65536 };
 
 #define NO_BEAT_YET (LLONG_MIN / 2)
+#define CLOCKS_AGREE MILLISECONDS(2) /* a watcher's and a shard's, no better than this */
 
-typedef enum { SEEN_NOTHING, SEEN_EXPECTED, SEEN_UP, SEEN_DOWN } key_history;
+typedef enum { SEEN_NOTHING, SEEN_EXPECTED, SEEN_UP, SEEN_DOWN, SEEN_GONE } key_history;
 typedef enum { SEND_NOTHING, SEND_LATER, SEND_NOW } key_urgency;
 
 typedef struct {
     lapse_timer timer; /* to send it; or with SEND_NOTHING, to forget it */
     micros last;       /* this watcher's latest beat, by its own clock */
-    micros sent; /* the latest that it passed on; with SEEN_EXPECTED, when it expected the key */
-    micros told; /* the beat of the latest transition, by the shard's clock; or the grace */
+    micros sent;       /* the latest that it passed on; or when the key was expected, or retired */
+    micros told;       /* the beat of the latest transition, by the shard's clock; or the grace */
     lapse_key_id id;
-    uint8_t shard, class;
+    uint8_t class;
     uint8_t edition;     /* of the settings that gave `class`; 0 if none has */
-    uint8_t history : 2; /* a key_history */
+    uint8_t history : 3; /* a key_history */
     uint8_t urgency : 2; /* a key_urgency */
     uint8_t used : 1;
     uint8_t own : 1; /* this watcher heard or expected it, so it counts towards `max_keys` */
+    uint8_t shard : 4;
+    uint8_t retired : 1; /* it is kept only for retirements.h, and counts towards nothing */
+    uint8_t listed : 1;  /* a retirement of it is remembered */
 } known_key;
 
 typedef struct known_keys known_keys;
 
 typedef struct {
     known_keys *keys;
-    byte_queue orders;  /* of CHANGE_RETIRE and CHANGE_CLASS: an `order`, and then its key */
-    byte_queue retired; /* this watcher's latest orders to retire, for after a loss of data */
+    byte_queue orders; /* of the kinds up to CHANGE_CLASS: an `order`, and then its key */
 
     /* The keys of the request that is under way, which go again if it fails. */
     lapse_key_id batch[BATCH_KEYS];
@@ -73,17 +77,9 @@ typedef struct {
 
 typedef struct {
     change_kind kind;
-    micros time; /* of a CHANGE_RETIRE, by the watcher's clock */
+    micros time; /* of a retirement, by the watcher's clock */
     size_t size;
 } order;
-
-/* Reads the order that is `at` bytes into `orders`, and returns its key. */
-static inline const char *order_at(const byte_queue *orders, size_t at, order *found)
-{
-    const char *start = orders->memory + orders->start + at;
-    memcpy(found, start, sizeof *found);
-    return start + sizeof *found;
-}
 
 /* Set `settings` and `max_keys`, and zero the rest. */
 struct known_keys {
@@ -93,6 +89,11 @@ struct known_keys {
     known_key **chunks;
     size_t chunk_count;
     outbox *outboxes[SHARDS];
+    struct retirement {
+        micros time; /* by the watcher's clock */
+        lapse_key_id id;
+    } * retirements; /* a ring of the latest */
+    uint64_t retirement_count;
 };
 
 /* The shard that has `key`. Part of the layout: all watchers must agree. */
@@ -116,6 +117,12 @@ static inline known_key *key_by_id(const known_keys *keys, lapse_key_id id)
                                                : NULL;
 }
 
+/* Whether a batch of that shard has something to say of it. */
+static inline bool is_in_shard(const known_key *key, unsigned shard)
+{
+    return key->used && !key->retired && key->shard == shard;
+}
+
 /* False, with errno. Either way, lapse_keys_free ends it. */
 bool lapse_keys_init(known_keys *keys);
 void lapse_keys_free(known_keys *keys);
@@ -123,7 +130,11 @@ void lapse_keys_free(known_keys *keys);
 /* For a key that `item` has just interned. NULL if it is refused, with its `result` set. */
 known_key *lapse_keys_admit(known_keys *keys, lapse_beat *item, bool own);
 
+/* Interns and admits one key. NULL if it is refused, with `error`. */
+known_key *lapse_keys_add(known_keys *keys, const void *key, size_t size, bool own, int *error);
+
 known_key *lapse_keys_find(const known_keys *keys, const void *key, size_t size);
+void lapse_keys_release(known_keys *keys, known_key *key); /* from its timer and its count */
 void lapse_keys_remove(known_keys *keys, known_key *key);
 
 /* Brings the key's class up to date. Returns its timeout, or for `never` the shortest. */
@@ -135,17 +146,15 @@ void lapse_keys_send(known_keys *keys, known_key *key, key_urgency urgency, micr
 /* The store forgets a key a while after its verdict, and so does the watcher. */
 void lapse_keys_await_forgetting(known_keys *keys, known_key *key, micros now);
 
-/* Remembers a transition from the stream. Returns false if it repeats the one before. */
-bool lapse_keys_note(known_keys *keys, const lapse_store_event *event, micros beat, micros now);
+/*
+ * Remembers an `up` or a `down` from the stream. Returns false if it repeats the one before. `beat`
+ * is by the shard's clock, which is `offset` ahead of the watcher's.
+ */
+bool lapse_keys_note(known_keys *keys, const lapse_store_event *event, micros beat, micros offset,
+                     micros now);
 
 /* False: no memory. */
 bool lapse_outbox_order(outbox *box, order what, const void *key);
-
-/* An order to retire, which is also remembered. False: no memory. */
-bool lapse_outbox_retire(outbox *box, micros time, const void *key, size_t size);
-
-/* The store has lost data: orders the retirements again, but not of keys that have come back. */
-void lapse_outbox_retire_again(outbox *box);
 
 /* Fills the batch up with what is due by `now`; or, if `all`, with every beat that is unsent. */
 void lapse_outbox_fill(outbox *box, unsigned shard, micros now, bool all);

@@ -106,8 +106,8 @@ static size_t add_orders(command *out, const lapse_store *store, const shard *pa
         const char *start = orders->memory + orders->start + at, *key = start + sizeof next;
         memcpy(&next, start, sizeof next);
         add_change(out, next.kind,
-                   next.kind == CHANGE_RETIRE ? next.time + part->offset
-                                              : class_of_key(&store->settings, key, next.size),
+                   next.kind == CHANGE_CLASS ? class_of_key(&store->settings, key, next.size)
+                                             : next.time + part->offset,
                    key, next.size);
         at += sizeof next + next.size;
     }
@@ -144,7 +144,7 @@ static void add_batch(command *out, known_keys *keys, unsigned index, const shar
     const outbox *box = keys->outboxes[index];
     for (size_t i = 0; i < box->count; i++) {
         known_key *key = key_by_id(keys, box->batch[i]);
-        if (!key->used || key->shard != index) /* it was retired meanwhile */
+        if (!is_in_shard(key, index)) /* it was retired meanwhile */
             continue;
         long long number;
         change_kind kind = describe(keys, key, box->resending, part, &number);

@@ -335,9 +335,79 @@ static void a_loss_of_data_undoes_no_retirement_and_no_later_expectation(void **
     lapse_store_expect(other->store, "wanted", 6, time_of(other), 3 * TIMEOUT);
     other->paused = false;
     redis_server_restart(&server, NULL);
-    expect_next(one, LAPSE_STORE_GONE, "dead");
     expect_next(one, LAPSE_STORE_DOWN, "wanted");
     expect_no_other_verdict(one);
+    assert_int_equal(sum_over_shards(&server, "ZCARD", "down"), 16 + 3); /* with two markers */
+}
+
+static void retire(member *watcher, const char *key)
+{
+    assert_int_equal(lapse_store_retire(watcher->store, key, strlen(key), time_of(watcher)), 0);
+}
+
+static void restart_from_snapshot(void)
+{
+    redis_server_kill(&server);
+    redis_server_restart(&server, NULL);
+}
+
+static void whoever_read_of_a_retirement_repeats_it_however_late(void **state)
+{
+    (void)state;
+    member *retirer = join(), *reader = join();
+    retirer->last = 1; /* the living key "0" */
+    run_for(TIMEOUT);
+    COMMAND(&server, "SAVE");
+    retirer->last = 0;
+    retire(retirer, "0");
+    expect_no_other_verdict(retirer);
+    expect_same_history(retirer, reader);
+    reader->checked = reader->count;
+    kill_member(retirer);
+    reader->paused = true;
+    restart_from_snapshot();
+    member *stranger = join();
+    expect_next(stranger, LAPSE_STORE_DOWN, "0");
+    reader->paused = false;
+    RUN_UNTIL(stranger->seen[stranger->count - 1].kind == LAPSE_STORE_GONE);
+}
+
+static void a_watcher_that_missed_a_gone_is_told_after_a_flush(void **state)
+{
+    (void)state;
+    member *one = join(), *other = join();
+    beat(one, "a");
+    expect_next(one, LAPSE_STORE_DOWN, "a");
+    expect_next(other, LAPSE_STORE_DOWN, "a");
+    other->paused = true;
+    retire(one, "a");
+    expect_next(one, LAPSE_STORE_GONE, "a");
+    COMMAND(&server, "FLUSHALL");
+    other->paused = false;
+    expect_next(other, LAPSE_STORE_GONE, "a");
+    expect_no_other_verdict(other);
+}
+
+static void a_key_that_is_expected_after_its_retirement_goes_down_despite_a_loss(void **state)
+{
+    (void)state;
+    member *one = join(), *other = join();
+    beat(one, "ours");
+    expect_next(one, LAPSE_STORE_DOWN, "ours");
+    retire(one, "theirs");
+    run_for(TIMEOUT);
+    lapse_store_expect(other->store, "theirs", 6, time_of(other), 20 * TIMEOUT);
+    RUN_UNTIL(lapse_store_count(one->store, NULL).expected == 1);
+    kill_member(other);
+    COMMAND(&server, "SAVE");
+    retire(one, "ours");
+    expect_next(one, LAPSE_STORE_GONE, "ours");
+    run_for(TIMEOUT / 8);
+    lapse_store_expect(one->store, "ours", 4, time_of(one), TIMEOUT);
+    restart_from_snapshot();
+    RUN_UNTIL(strcmp(one->seen[one->count - 1].key, "theirs") == 0);
+    assert_int_equal(one->seen[one->count - 2].kind, LAPSE_STORE_DOWN);
+    assert_string_equal(one->seen[one->count - 2].key, "ours");
 }
 
 static void a_lost_up_is_taken_back_by_a_watcher_that_never_saw_it(void **state)
@@ -522,6 +592,9 @@ int main(void)
         FLEET_TEST(a_step_of_the_clock_does_not_cut_short_the_doubt_that_a_watcher_left),
         FLEET_TEST(after_a_loss_one_that_was_dropped_does_not_stand_in_for_one_that_died),
         FLEET_TEST(a_loss_of_data_undoes_no_retirement_and_no_later_expectation),
+        FLEET_TEST(whoever_read_of_a_retirement_repeats_it_however_late),
+        FLEET_TEST(a_watcher_that_missed_a_gone_is_told_after_a_flush),
+        FLEET_TEST(a_key_that_is_expected_after_its_retirement_goes_down_despite_a_loss),
         FLEET_TEST(a_lost_up_is_taken_back_by_a_watcher_that_never_saw_it),
         FLEET_TEST(a_loss_that_is_noticed_late_does_not_start_silences_again_then),
         FLEET_TEST(a_clock_that_runs_an_hour_fast_for_a_while_changes_no_verdict),

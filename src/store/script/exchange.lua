@@ -78,6 +78,7 @@ step_clock()
 local me = state.watchers[id]
 local lost = joined > 0 and (state.born > previous or state.serial < read_serial or
     (me and me.written < written) or (not me and now < written + patience()))
+local missed_a_loss = joined > 0 and state.loss and state.loss.time > previous
 local others, has_place = remove_absent_watchers()
 if not has_place and not me then
     return refuse('the monitor has its limit of ' .. MAX_WATCHERS .. ' watchers')
@@ -162,8 +163,8 @@ end
 local answer, cursor = answer_question()
 local awaited = size_of(DUE) + (state.sorting and size_of(UNSORTED) or 0)
 local expected = state.graces[1] and redis.call('ZCOUNT', DUE, '-inf', '(0') or 0
-return {now, wall, state.rank, me.joined, me.written, lost and 1 or 0, applied and 1 or 0,
-        busy and 0 or min(soonest, now + IDLE_PATIENCE), max(now - plain, 0),
+return {now, wall, state.rank, me.joined, me.written, (lost or missed_a_loss) and 1 or 0,
+        applied and 1 or 0, busy and 0 or min(soonest, now + IDLE_PATIENCE), max(now - plain, 0),
         taken_in + state.cap < now and 1 or 0, state.deaf, sum_roster(), latest_going(),
         expected, awaited - expected, size_of(DOWN),
         read_time, min(read_serial, state.serial), state.serial,

@@ -99,14 +99,21 @@ local function expect(grace, key)
     end
 end
 
+-- Whether a key that never beat was expected, or went down, between `time` and a loss of data.
+local function has_outlived(time, key)
+    local down, score = redis.call('ZSCORE', DOWN, key), redis.call('ZSCORE', DUE, key)
+    local since = down and tonumber(down) or score and select(2, split(tonumber(score))) or 0
+    return state.loss and time + 2e3 < since and since < state.loss.time
+end
+
 -- Unless the key has beaten since `time`. All watchers hear of it, to drop their own beats.
-local function retire(time, key)
+local function retire(time, key, was_down)
     local status, beat, last = look_up(key)
-    if not status or beat < time + 1e3 then
+    if not status or beat < time + 1e3 and not (beat == 0 and has_outlived(time, key)) then
         drop_record(key)
         redis.call('ZREM', DUE, key)
         redis.call('ZREM', UNSORTED, key)
-        announce(status == 'down' and 'gone' or 'retired', key, wall, last or 0, time)
+        announce((status == 'down' or was_down) and 'gone' or 'retired', key, wall, last or 0, time)
         state.retired = now
     end
 end
@@ -161,16 +168,17 @@ local function take_beats(list, sure)
     end
 end
 
-local function apply_each(apply, list)
+local function apply_each(apply, list, option)
     local items = list ~= '' and {cmsgpack.unpack(list)} or {}
     for i = 1, #items, 2 do
-        apply(tonumber(items[i]), items[i + 1])
+        apply(tonumber(items[i]), items[i + 1], option)
     end
 end
 
 -- A request has a list of numbers and keys for each kind of change in outbox.h.
-local function apply_changes(retired, classes, expected, downs, ups, new_beats, renewals)
+local function apply_changes(retired, gone, classes, expected, downs, ups, new_beats, renewals)
     apply_each(retire, retired)
+    apply_each(retire, gone, true)
     apply_each(classify, classes)
     apply_each(expect, expected)
     apply_each(restore_down, downs)

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: MIT */
+#include "retirements.h"
+
+/* The oldest retirement makes way. Its id may have gone to another key, which is then not listed.
+ */
+static void list_retirement(known_keys *keys, known_key *key, micros time)
+{
+    struct retirement *place = &keys->retirements[keys->retirement_count % RETIREMENTS];
+    known_key *oldest = keys->retirement_count++ >= RETIREMENTS ? key_by_id(keys, place->id) : key;
+    if (oldest != key && oldest->used && oldest->retired && oldest->sent <= place->time)
+        lapse_keys_remove(keys, oldest);
+    *place = (struct retirement){time, key->id};
+    key->listed = true;
+}
+
+static void set_aside(known_keys *keys, known_key *key, micros time)
+{
+    if (key->retired && time <= key->sent + CLOCKS_AGREE)
+        return;
+    lapse_keys_release(keys, key);
+    key->retired = true;
+    key->last = NO_BEAT_YET;
+    key->sent = time;
+    list_retirement(keys, key, time);
+}
+
+static known_key *find_or_add(known_keys *keys, const void *key, size_t size)
+{
+    int error;
+    known_key *known = lapse_keys_find(keys, key, size);
+    return known ? known : lapse_keys_add(keys, key, size, false, &error);
+}
+
+bool lapse_retirements_order(known_keys *keys, const void *key, size_t size, micros time)
+{
+    if (!lapse_outbox_order(keys->outboxes[shard_of(key, size)], (order){CHANGE_RETIRE, time, size},
+                            key))
+        return false;
+    known_key *known = find_or_add(keys, key, size);
+    if (known && known->last <= time)
+        set_aside(keys, known, time);
+    return true;
+}
+
+bool lapse_retirements_note(known_keys *keys, const lapse_store_event *event, bool was_down,
+                            micros time, micros offset, micros now)
+{
+    known_key *key = find_or_add(keys, event->key, event->size);
+    if (!key)
+        return was_down;
+    /* What this watcher knows to be later: a beat of its own, an expectation, or a transition. */
+    micros own = key->retired ? NO_BEAT_YET : later(key->last, key->sent);
+    bool is_own_later = own + offset + CLOCKS_AGREE > time;
+    bool is_expected = is_own_later && key->last == NO_BEAT_YET;
+    bool has_transition = key->history == SEEN_UP || key->history == SEEN_DOWN;
+    bool is_old_news =
+        has_transition && !key->retired && (is_expected || key->told > time + CLOCKS_AGREE);
+    bool tells =
+        !is_old_news && key->history != SEEN_GONE && (was_down || key->history == SEEN_DOWN);
+
+    if (!is_old_news && !is_expected)
+        key->history = tells || key->history == SEEN_GONE ? SEEN_GONE : SEEN_NOTHING;
+    if (is_old_news || is_own_later)
+        lapse_keys_send(keys, key, SEND_NOW, now);
+    else
+        set_aside(keys, key, time - offset);
+    return tells;
+}
+
+void lapse_retirements_repeat(known_keys *keys, unsigned shard)
+{
+    for (size_t i = 0; i < RETIREMENTS && i < keys->retirement_count; i++) {
+        const known_key *key = key_by_id(keys, keys->retirements[i].id);
+        lapse_key_info info;
+        if (key->listed && key->shard == shard && lapse_monitor_get(keys->ids, key->id, &info))
+            lapse_outbox_order(keys->outboxes[shard],
+                               (order){key->history == SEEN_GONE ? CHANGE_GONE : CHANGE_RETIRE,
+                                       keys->retirements[i].time, info.size},
+                               info.key);
+    }
+}
