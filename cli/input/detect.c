@@ -85,7 +85,7 @@ static bool fit(sample *self)
         header_find_by_shape(self);
     }
     time_tail_fit(self);
-    if (shape->syntax == SYNTAX_COLUMNS && has_names(options))
+    if (shape->syntax == SYNTAX_COLUMNS && self->header_line && !self->header_guessed)
         header_keep_beats_above(self);
     width_fit(self);
     return true;

@@ -5,8 +5,10 @@
 
 bool is_remark(const layout *shape, text row)
 {
-    if (!text_skip(&row, "#") || (shape->separator != BLANKS && shape->time_count))
+    if (!text_skip(&row, "#"))
         return false;
+    if (shape->separator != BLANKS && shape->time_count)
+        return row.size > 1 && row.data[0] == ' ' && is_letter(row.data[1]);
     size_t letters = 0;
     while (letters < row.size && (is_letter(row.data[letters]) || row.data[letters] == '-'))
         letters++;
@@ -222,12 +224,16 @@ static bool has_a_digit(text value)
     return value.size;
 }
 
-/* What programs write for a time that they lack. */
-static bool is_placeholder(text value)
+bool is_placeholder(text value)
 {
-    return text_is_one_of(value, WORDS("-", "?", "na", "n/a", "#n/a", "nan", "nat", "nil", "none",
-                                       "null", "\\n", "undefined", "unknown", "error", "invalid",
-                                       "invalid date", "#value!", "#ref!"));
+    text rest = value;
+    while (text_skip(&rest, "#"))
+        continue;
+    return (value.size > 3 && !rest.size) ||
+           text_is_one_of(value,
+                          WORDS("-", "?", "na", "n/a", "#n/a", "nan", "nat", "nil", "none", "null",
+                                "\\n", "undefined", "unknown", "error", "invalid", "invalid date",
+                                "#value!", "#ref!", "#num!", "#name?", "#div/0!", "#null!"));
 }
 
 /* A spreadsheet's note of its separator, or a lone cell with an empty row below. */
@@ -247,6 +253,22 @@ static bool fits_over(const layout *shape, text row, text beat)
     return shape->separator == BLANKS && width
                ? filled == width || filled + shape->time_tail == width
                : filled >= width;
+}
+
+/* A title such as "Exported,2020-06-30" reads as a beat. Usual headings below it give it away. */
+static void find_below_dated_title(sample *self, size_t first)
+{
+    enum { TITLE_ROWS = 8 };
+    const layout *shape = &self->parser.layout;
+    for (size_t i = first + 1; i < self->count && i <= TITLE_ROWS; i++) {
+        text row = self->rows[i];
+        if (*row.data != '#' && !has_a_number(row, shape->separator) &&
+            heads_times(field_at(row, shape->separator, shape->times[0])) &&
+            heads_keys(field_at(row, shape->separator, self->parser.options->key.number - 1))) {
+            take_header(self, i, row);
+            return;
+        }
+    }
 }
 
 /*
@@ -282,6 +304,8 @@ static void find_above_first_time(sample *self)
     if (index < self->count) {
         take_header(self, index, self->rows[index]);
         self->header_guessed = self->parser.options->header != HEADER_PRESENT;
+    } else if (self->parser.options->timed) {
+        find_below_dated_title(self, first);
     }
 }
 
@@ -316,10 +340,25 @@ static bool heads_numbers(const sample *self, size_t index)
            !text_equal(key, field_at(next, separator, self->parser.layout.key));
 }
 
+/* Does each of several fields start with a capital, and none in the next row? */
+static bool heads_lower_case(const sample *self, size_t index)
+{
+    char separator = self->parser.layout.separator;
+    size_t count = 0;
+    field next;
+    for (size_t row = index; row < index + 2 && index + 1 < self->count; row++)
+        for (splitter fields = split(self->rows[row], separator); split_next(&fields, &next);
+             count += row == index)
+            if (is_capitalised(next.raw) != (row == index) ||
+                (row == index && has_a_digit(next.raw)))
+                return false;
+    return count > 1 && separator != BLANKS;
+}
+
 static bool may_be_a_header(const sample *self, size_t index)
 {
     const layout *shape = &self->parser.layout;
-    return heads_numbers(self, index) ||
+    return heads_numbers(self, index) || heads_lower_case(self, index) ||
            (index < self->count && *self->rows[index].data != '#' &&
             !has_a_number(self->rows[index], shape->separator) &&
             heads_keys(field_at(self->rows[index], shape->separator, shape->key)));

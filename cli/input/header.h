@@ -5,7 +5,7 @@
 
 #include "sample.h"
 
-/* Is it "# text" or "#Date: text"? Only in a table, with a time to show it, can that be a beat. */
+/* Is it "# text"? Or "#Date: text" or "# 7", which in a table with times can be a beat? */
 bool is_remark(const layout *shape, text row);
 
 /* Zeek's "#fields", or the "#Fields:" of a W3C log. */
@@ -24,6 +24,9 @@ size_t find_heading(text header, char separator, text name);
 bool is_number(text value);
 
 bool has_a_number(text row, char separator);
+
+/* What programs write for a time that they lack, or a spreadsheet for one that it cannot show. */
+bool is_placeholder(text value);
 
 /* Has the row no values, and two of the headings of `earlier`, under any separator? */
 bool is_later_header(text row, text earlier, char separator);

@@ -11,6 +11,8 @@ bool heads_keys(text heading);
 /* Has it a word such as "time", "ts" or "at"? */
 bool heads_times(text heading);
 
+bool is_capitalised(text heading);
+
 /* Does it say that its column is a time's zone? */
 bool heads_a_zone(text heading);
 

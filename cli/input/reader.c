@@ -202,7 +202,9 @@ static bool is_comment(const reader *self, text line, line_fault fault, const li
     const layout *shape = &self->parser.layout;
     if (*line.data != '#' || is_remark(shape, line) || self->header.is_fields_line)
         return *line.data == '#';
-    bool damaged = fault == FAULT_TIME && shape->key == 0 && leading_digits(beat->time_text).size &&
+    bool damaged = fault == FAULT_TIME &&
+                   (shape->key == 0 ? leading_digits(beat->time_text).size
+                                    : is_placeholder(beat->time_text)) &&
                    count_fields(line, shape->separator) >= shape->width;
     return fault >= FAULT_TIME && !damaged;
 }

@@ -136,20 +136,20 @@ static bool usually_follows_key(const sample *self, text value)
 }
 
 /*
- * Has a wide row a word after its key, as in "Doe,Jo", that no usual row has there? With no header
- * to say how wide rows should be, what follows the word must also look moved.
+ * Is the field after the key of some wide row unlike that of the usual rows, as in "Doe,Jo" or
+ * "Hall,2"? The next field must then be like theirs; or, under a header, this one must be a word.
  */
 static bool may_cut_a_key(const sample *self)
 {
     const layout *shape = &self->parser.layout;
     for (size_t i = self->body; i < self->count; i++) {
         text row = self->rows[i], next = field_at(row, shape->separator, shape->key + 1);
-        if (*row.data != '#' && is_a_word(next) &&
-            count_fields(row, shape->separator) > shape->width &&
-            !usually_follows_key(self, next) &&
-            (self->header.size ||
-             (shape->width > shape->key + 1 &&
-              usually_follows_key(self, field_at(row, shape->separator, shape->key + 2)))))
+        if (*row.data == '#' || count_fields(row, shape->separator) <= shape->width ||
+            !(is_a_word(next) || is_number(next)) || usually_follows_key(self, next))
+            continue;
+        if ((self->header.size && is_a_word(next)) ||
+            (shape->width > shape->key + 1 &&
+             usually_follows_key(self, field_at(row, shape->separator, shape->key + 2))))
             return true;
     }
     return false;

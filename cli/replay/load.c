@@ -26,7 +26,8 @@ typedef struct {
     source bytes;
     uint64_t size; /* 0 if unknown */
     rows rows;
-    size_t line; /* where the row in hand starts */
+    size_t line;       /* where the row in hand starts */
+    size_t first_line; /* of the first row, if no header was borne out above it */
     day_order order;
     size_t first_beat;
     unsigned last_traits; /* of the last beat's time */
@@ -57,7 +58,13 @@ static int refill(log_file *from, size_t wanted)
 
 static int reject(log_file *from, const char *cause)
 {
-    return bad_row(&from->into->bad, (place){from->name, from->line}, cause);
+    const input_options *options = from->into->reader.parser.options;
+    bool may_be_header =
+        from->line == from->first_line && options->key.number && options->header == HEADER_UNKNOWN;
+    char words[sizeof from->into->reader.problem.words + 64];
+    snprintf(words, sizeof words, "%s%s", cause,
+             may_be_header ? "; give --header if the row is a header" : "");
+    return bad_row(&from->into->bad, (place){from->name, from->line}, words);
 }
 
 static int reject_time(log_file *from, text time, const char *problem)
@@ -258,6 +265,9 @@ static int find_layout(log_file *from)
                               chosen.question.words);
     if (result != DETECTED)
         return report_failure("%s: %s", from->name, chosen.question.words);
+    from->first_line = chosen.header_guessed ? chosen.header_line
+                       : chosen.header_line  ? 0
+                                             : chosen.lines[0];
     if (chosen.header_guessed)
         keep_guess(from, &chosen);
     else if (from->into->notes && title_has_values(&chosen))
@@ -283,9 +293,7 @@ static int review_guess(log_file *from)
     from->line = from->guess.line;
     if (!from->guess.is_likely || history_has(&from->into->past, from->guess.key)) {
         char cause[sizeof(quotation) + 128];
-        snprintf(cause, sizeof cause,
-                 "time %s is not in a known form; give --header if the row is a header",
-                 from->guess.time.string);
+        snprintf(cause, sizeof cause, "time %s is not in a known form", from->guess.time.string);
         return reject(from, cause);
     }
     if (from->into->notes)
@@ -355,7 +363,7 @@ int loader_finish(loader *into)
     for (size_t i = 0; !status && (past->marks & MARK_NO_ZONE) && i < bad->file_count; i++) {
         size_t first = bad->files[i].beat;
         size_t end = i + 1 < bad->file_count ? bad->files[i + 1].beat : past->count;
-        status = options->zone ? place_local_times(past, bad, first, end)
+        status = options->zone ? place_local_times(past, bad, first, end, &into->unplaced)
                                : check_clock_changes(past, bad, first, end);
     }
     if (!status)

@@ -16,6 +16,7 @@ typedef struct {
     bad_rows bad;
     progress progress;
     FILE *notes;    /* lines for standard error, if the run succeeds; or NULL */
+    place unplaced; /* see local_times.h; its file is NULL if there is none */
     int first_year; /* given to dates that have none */
 } loader;
 
@@ -26,7 +27,7 @@ int loader_open(loader *into, const input_options *options, uint64_t timeout, si
 /* `file` is the descriptor's name in messages, and must outlast the loader. */
 int load(loader *into, int descriptor, const char *file);
 
-/* After the last file: every beat that is left has its instant. */
+/* After the last file: every beat that is left has its instant, but for those of `unplaced`. */
 int loader_finish(loader *into);
 
 void loader_close(loader *into);

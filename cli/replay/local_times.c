@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * An hour that the clocks repeat is told apart by the order of the rows. Each run of rows in that
- * hour must go back in time exactly once, and each key's beats must then be in order.
+ * hour must go back in time exactly once, and each key's beats must then be in order. A run that
+ * does not is left in the first pass, and keeps its mark.
  */
 #include "local_times.h"
 
@@ -103,7 +104,7 @@ static int check_order(const timeline *rows, bool *in_order)
     *in_order = true;
     for (size_t i = 0; i < rows->count && *in_order; i++) {
         const beat *row = beat_at(rows, i);
-        if (row->time == DROPPED)
+        if (row->time == DROPPED || is_open(row))
             continue;
         *in_order = row->time + DISORDER >= latest[row->key];
         latest[row->key] = row->time;
@@ -112,9 +113,8 @@ static int check_order(const timeline *rows, bool *in_order)
     return STATUS_DONE;
 }
 
-static int refuse(const bad_rows *bad, size_t beat_index)
+int refuse_repeated_hour(place where)
 {
-    place where = place_of(bad, beat_index);
     return report_failure(
         "%s:%zu: its time is in an hour that the clocks of --zone repeat, and the "
         "order of the rows does not tell the two apart; give all of that hour in "
@@ -122,7 +122,8 @@ static int refuse(const bad_rows *bad, size_t beat_index)
         where.file, where.line);
 }
 
-static int place_repeated_hours(timeline *rows, const bad_rows *bad, size_t first_open)
+static int place_repeated_hours(timeline *rows, const bad_rows *bad, size_t first_open,
+                                place *unplaced)
 {
     rows->newest_first = has_newest_first(rows);
     for (size_t start = 0, end; start < rows->count; start = end) {
@@ -133,20 +134,23 @@ static int place_repeated_hours(timeline *rows, const bad_rows *bad, size_t firs
                llabs(beat_at(rows, end)->time - beat_at(rows, start)->time) < DAY)
             end++;
         size_t turn = find_turn(rows, start, end);
-        if (!turn)
-            return refuse(bad, index_at(rows, start));
+        if (!turn && !unplaced->file)
+            *unplaced = place_of(bad, index_at(rows, start));
         for (size_t i = start; i < end; i++) {
             instants both = zone_instants(beat_at(rows, i)->time);
-            settle(beat_at(rows, i), i < turn ? both.first : both.second);
+            if (turn)
+                settle(beat_at(rows, i), i < turn ? both.first : both.second);
+            else
+                beat_at(rows, i)->time = both.first;
         }
     }
     bool in_order = false;
     if (check_order(rows, &in_order))
         return STATUS_FAILED;
-    return in_order ? STATUS_DONE : refuse(bad, first_open);
+    return in_order ? STATUS_DONE : refuse_repeated_hour(place_of(bad, first_open));
 }
 
-int place_local_times(history *past, bad_rows *bad, size_t first, size_t end)
+int place_local_times(history *past, bad_rows *bad, size_t first, size_t end, place *unplaced)
 {
     size_t first_open = end;
     for (size_t i = first; i < end; i++) {
@@ -165,5 +169,6 @@ int place_local_times(history *past, bad_rows *bad, size_t first, size_t end)
     }
     if (first_open == end)
         return STATUS_DONE;
-    return place_repeated_hours(&(timeline){past, first, end - first, false}, bad, first_open);
+    return place_repeated_hours(&(timeline){past, first, end - first, false}, bad, first_open,
+                                unplaced);
 }

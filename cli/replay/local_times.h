@@ -8,7 +8,13 @@
 /* Rows of a log may be this far out of order, and its clock has still not been set back. */
 #define DISORDER (60 * INT64_C(1000000000))
 
-/* For the beats of one file, from `first` up to `end`. Returns a status. */
-int place_local_times(history *past, bad_rows *bad, size_t first, size_t end);
+/*
+ * For the beats of one file, from `first` up to `end`. Returns a status. A beat in a repeated hour
+ * that it cannot place keeps MARK_NO_ZONE, and `unplaced` is then the first such row of all files.
+ */
+int place_local_times(history *past, bad_rows *bad, size_t first, size_t end, place *unplaced);
+
+/* Reports such a row, and returns a status. */
+int refuse_repeated_hour(place where);
 
 #endif

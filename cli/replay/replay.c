@@ -18,6 +18,7 @@
 #include "gaps.h"
 #include "line_file.h"
 #include "load.h"
+#include "local_times.h"
 #include "play.h"
 #include "report.h"
 #include "sort.h"
@@ -182,6 +183,9 @@ static int run(settings *chosen, loader *into, char **paths, outage_totals *foun
     progress_show(&into->progress, "sorting", past->count, 0, 0);
     sort_beats(past->beats, past->count);
     progress_yield(&into->progress);
+    if (into->unplaced.file &&
+        (chosen->gaps || !unplaced_beats_are_harmless(past, &chosen->timeouts, chosen->timeout)))
+        return refuse_repeated_hour(into->unplaced);
     if (chosen->gaps)
         return print_gaps(past, chosen->timeout, chosen->json);
     if ((past->marks & MARK_NO_ZONE) && !chosen->input.zone &&

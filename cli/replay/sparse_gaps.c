@@ -17,6 +17,7 @@ typedef struct {
         const char *zone;
     } * all;
     size_t count, capacity;
+    bool is_known;
 } changes;
 
 /* A local clock never shows a time in an hour that it skips. */
@@ -36,91 +37,166 @@ static bool is_disproved(const history *past, clock_change hour)
     return false;
 }
 
-/* Those within the log that its times may follow. They all fall on a Sunday. */
-static int find_changes(const history *past, changes *found)
+static int64_t last_time(const history *past)
 {
-    int64_t first = units_since_1970(past->beats[0].time, DAY);
-    int64_t last = units_since_1970(past->beats[past->count - 1].time, DAY);
-    first += ((FIRST_SUNDAY - first) % 7 + 7) % 7;
-    for (const char *const *zone = likely_zones; first <= last && *zone; zone++) {
-        if (select_likely_zone(*zone))
-            return STATUS_FAILED;
-        for (int64_t day = first; day <= last; day += 7) {
-            clock_change hour;
-            if (!zone_change_on(day, &hour) || is_disproved(past, hour))
-                continue;
-            if (found->count == found->capacity) {
-                struct zone_change *all = grow(found->all, &found->capacity, sizeof *all);
-                if (!all)
-                    return history_refuse(past, LAPSE_ENOMEM);
-                found->all = all;
-            }
-            found->all[found->count++] = (struct zone_change){hour, *zone};
+    return past->beats[past->count - 1].time;
+}
+
+/* Clocks change on a Sunday. This is the first one of the log, or after it. */
+static int64_t first_sunday(const history *past)
+{
+    int64_t day = units_since_1970(past->beats[0].time, DAY);
+    return day + ((FIRST_SUNDAY - day) % 7 + 7) % 7;
+}
+
+/* Adds the zone's changes within the log, unless one of them shows that the log is not in it. */
+static int add_changes(const history *past, const char *zone, changes *found)
+{
+    if (select_likely_zone(zone))
+        return STATUS_FAILED;
+    size_t before = found->count;
+    clock_change hour;
+    for (int64_t day = first_sunday(past); day <= units_since_1970(last_time(past), DAY);
+         day += 7) {
+        if (!zone_change_on(day, &hour))
+            continue;
+        if (is_disproved(past, hour)) {
+            found->count = before;
+            break;
         }
+        if (found->count == found->capacity) {
+            struct zone_change *all = grow(found->all, &found->capacity, sizeof *all);
+            if (!all)
+                return history_refuse(past, LAPSE_ENOMEM);
+            found->all = all;
+        }
+        found->all[found->count++] = (struct zone_change){hour, zone};
     }
     return STATUS_DONE;
 }
 
-/* The change under which the gap from `from` to `to` gets the other verdict; or NULL. */
-static const struct zone_change *decisive_change(const changes *found, int64_t from, int64_t to,
-                                                 uint64_t timeout)
+static text key_of(const history *past, lapse_key_id id)
 {
-    uint64_t gap = (uint64_t)to - (uint64_t)from;
-    if ((gap > timeout ? gap - timeout : timeout - gap) > (uint64_t)HOUR)
-        return NULL;
-    for (const struct zone_change *one = found->all; one < found->all + found->count; one++) {
-        uint64_t length = (uint64_t)(one->hour.end - one->hour.start);
-        if (from < one->hour.start && to >= one->hour.end &&
-            (gap > timeout) != ((one->hour.repeats ? gap + length : gap - length) > timeout))
-            return one;
-    }
-    return NULL;
+    lapse_key_info info;
+    lapse_monitor_get(past->monitor, id, &info);
+    return (text){info.key, info.size};
+}
+
+static uint64_t distance(uint64_t one, uint64_t other)
+{
+    return one > other ? one - other : other - one;
+}
+
+typedef struct {
+    const history *past;
+    const timeout_table *timeouts;
+    uint64_t timeout;
+    changes changes;
+} gap_judge;
+
+static uint64_t timeout_of(const gap_judge *judge, lapse_key_id id)
+{
+    uint64_t own =
+        judge->timeouts->shortest ? timeouts_match(judge->timeouts, key_of(judge->past, id)) : 0;
+    return own ? own : judge->timeout;
 }
 
 typedef struct {
     int64_t last;
-    uint64_t gap; /* before that */
+    uint64_t gap; /* before that; 0 if there was none */
 } key_pace;
 
-static int check_gaps(const history *past, const changes *found, const timeout_table *timeouts,
-                      uint64_t timeout, key_pace *paces)
+/*
+ * The silence of a key from its last beat until `time`. One that keeps the key's pace is no sign of
+ * a clock change. With no pace to go by, only an outage is doubted.
+ */
+static int check_silence(gap_judge *judge, lapse_key_id id, key_pace pace, int64_t time)
 {
-    for (size_t i = 0; i < history_keys(past); i++)
-        paces[i] = (key_pace){NO_BEAT, 0};
-    for (const beat *row = past->beats; row < past->beats + past->count; row++) {
-        key_pace before = paces[row->key];
-        if (!(row->marks & MARK_NO_ZONE) || row->time == before.last)
-            continue;
-        uint64_t gap = before.last == NO_BEAT ? 0 : (uint64_t)row->time - (uint64_t)before.last;
-        paces[row->key] = (key_pace){row->time, gap};
-        /* A key that keeps its pace across the change shows no sign of it. */
-        if (gap < (uint64_t)HOUR || gap - (uint64_t)HOUR / 2 < before.gap)
-            continue;
-        lapse_key_info info;
-        lapse_monitor_get(past->monitor, row->key, &info);
-        text key = {info.key, info.size};
-        uint64_t own = timeouts_match(timeouts, key);
-        const struct zone_change *change =
-            decisive_change(found, before.last, row->time, own ? own : timeout);
-        if (change)
+    uint64_t gap = (uint64_t)time - (uint64_t)pace.last;
+    if (gap < (uint64_t)HOUR || distance(gap, pace.gap) < (uint64_t)HOUR / 2)
+        return STATUS_DONE;
+    uint64_t timeout = timeout_of(judge, id);
+    if (distance(gap, timeout) > (uint64_t)HOUR || (!pace.gap && gap <= timeout))
+        return STATUS_DONE;
+    changes *found = &judge->changes;
+    for (const char *const *zone = likely_zones; !found->is_known && *zone; zone++)
+        if (add_changes(judge->past, *zone, found))
+            return STATUS_FAILED;
+    found->is_known = true;
+    for (size_t i = 0; i < found->count; i++) {
+        clock_change hour = found->all[i].hour;
+        uint64_t length = (uint64_t)(hour.end - hour.start);
+        if (pace.last < hour.start && time >= hour.end &&
+            (gap > timeout) != ((hour.repeats ? gap + length : gap - length) > timeout))
             return report_failure(
                 "the times have no zone, and whether %s was down between %.16s and %.16s depends "
                 "on a clock change, as in %s; give --zone, or --zone UTC if they are UTC",
-                quote(key).string, TIME_TEXT(before.last), TIME_TEXT(row->time), change->zone);
+                quote(key_of(judge->past, id)).string, TIME_TEXT(pace.last), TIME_TEXT(time),
+                found->all[i].zone);
     }
+    return STATUS_DONE;
+}
+
+static int check_silences(gap_judge *judge, key_pace *paces)
+{
+    const history *past = judge->past;
+    const size_t keys = history_keys(past);
+    for (size_t id = 0; id < keys; id++)
+        paces[id].last = NO_BEAT;
+    for (const beat *row = past->beats; row < past->beats + past->count; row++) {
+        key_pace *pace = &paces[row->key];
+        if (!(row->marks & MARK_NO_ZONE) || row->time == pace->last)
+            continue;
+        if (pace->last != NO_BEAT) {
+            if (check_silence(judge, row->key, *pace, row->time))
+                return STATUS_FAILED;
+            pace->gap = (uint64_t)row->time - (uint64_t)pace->last;
+        }
+        pace->last = row->time;
+    }
+    for (lapse_key_id id = 0; id < keys; id++)
+        if (paces[id].last != NO_BEAT &&
+            check_silence(judge, id, (key_pace){paces[id].last, 0}, last_time(past)))
+            return STATUS_FAILED;
     return STATUS_DONE;
 }
 
 int check_sparse_gaps(const history *past, const timeout_table *timeouts, uint64_t timeout)
 {
-    changes found = {0};
-    int status = past->count ? find_changes(past, &found) : STATUS_DONE;
-    if (!status && found.count) {
-        key_pace *paces = calloc(history_keys(past), sizeof *paces);
-        status = paces ? check_gaps(past, &found, timeouts, timeout, paces)
-                       : history_refuse(past, LAPSE_ENOMEM);
-        free(paces);
-    }
-    free(found.all);
+    if (!past->count || first_sunday(past) > units_since_1970(last_time(past), DAY))
+        return STATUS_DONE;
+    gap_judge judge = {past, timeouts, timeout, {0}};
+    key_pace *paces = calloc(history_keys(past), sizeof *paces);
+    int status = paces ? check_silences(&judge, paces) : history_refuse(past, LAPSE_ENOMEM);
+    free(paces);
+    free(judge.changes.all);
     return status;
+}
+
+/* Is the silence between two times within the key's timeout, even if it is an hour longer? */
+static bool has_an_hour_to_spare(const gap_judge *judge, lapse_key_id id, int64_t from, int64_t to)
+{
+    uint64_t timeout = timeout_of(judge, id);
+    return timeout >= (uint64_t)HOUR && (uint64_t)to - (uint64_t)from <= timeout - (uint64_t)HOUR;
+}
+
+bool unplaced_beats_are_harmless(const history *past, const timeout_table *timeouts,
+                                 uint64_t timeout)
+{
+    const gap_judge judge = {past, timeouts, timeout, {0}};
+    const beat **latest = calloc(history_keys(past), sizeof(const beat *));
+    bool harmless = latest;
+    for (const beat *row = past->beats; harmless && row < past->beats + past->count; row++) {
+        const beat *before = latest[row->key];
+        if (before && ((before->marks | row->marks) & MARK_NO_ZONE))
+            harmless = has_an_hour_to_spare(&judge, row->key, before->time, row->time);
+        /* Nor may it move the end of the log. */
+        harmless &= !(row->marks & MARK_NO_ZONE) || row->time + HOUR <= last_time(past);
+        latest[row->key] = row;
+    }
+    for (lapse_key_id id = 0; harmless && id < history_keys(past); id++)
+        if (latest[id] && (latest[id]->marks & MARK_NO_ZONE))
+            harmless = has_an_hour_to_spare(&judge, id, latest[id]->time, last_time(past));
+    free(latest);
+    return harmless;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Beats that are hours apart cannot show that a log is in local time, as clock_changes.h needs. Yet
- * the hour that a clock change adds to a gap, or takes from it, may decide a verdict.
+ * Beats that are hours apart show little of a clock change. So here the verdicts decide: a time
+ * that may be an hour out is refused only if that hour could matter. The beats must be sorted.
  */
 #ifndef REPLAY_SPARSE_GAPS_H
 #define REPLAY_SPARSE_GAPS_H
@@ -9,7 +9,12 @@
 #include "history.h"
 #include "timeouts.h"
 
-/* For sorted beats, without --zone. Asks for it if a verdict depends on it. Returns a status. */
+/* Without --zone: asks for it if a clock change would turn a verdict. Returns a status. */
 int check_sparse_gaps(const history *past, const timeout_table *timeouts, uint64_t timeout);
+
+/* With --zone: whether each beat that is still marked MARK_NO_ZONE could as well be an hour later.
+ */
+bool unplaced_beats_are_harmless(const history *past, const timeout_table *timeouts,
+                                 uint64_t timeout);
 
 #endif

@@ -82,6 +82,7 @@ static void what_one_line_cannot_settle_is_asked(void **state)
     expect_with("2", OPTION_HEADER, NULL, "time,id\n1,a\ntime,id", "-|a|-|");
     expect_with("2", OPTION_NO_HEADER, NULL, "time,id\n1,a", "id|a|");
     expect("1", "Device,Status\npump,ok", "?");
+    expect("1", "Maschine,Zustand\npump,ok", "?");
     expect("1", "client_id\npump", "?");
     expect("1", "device-a,ok\ndevice,ok", "device-a|device|");
     expect("3", "2020-06-30 14:05:00 HST ok", "?");

@@ -83,6 +83,15 @@ static void a_repeated_hour_is_told_apart_by_order_or_refused(void **state)
                        "does not tell the two");
 }
 
+static void a_repeated_hour_that_turns_no_verdict_need_not_be_told_apart(void **state)
+{
+    (void)state;
+    static const char nightly[] = "2024-10-26 02:07,a\n2024-10-27 02:07,a\n2024-10-28 02:07,a\n";
+    expect_output(replay_with(BERLIN " --timeout=30h", nightly), "", "0 down");
+    expect_refusal(replay_with(BERLIN " --timeout=24.5h", nightly), 1, "input:2: its time is in");
+    expect_refusal(replay_with(BERLIN " --gaps", nightly), 1, "input:2: its time is in");
+}
+
 static void times_that_follow_a_clock_change_ask_for_their_zone(void **state)
 {
     (void)state;
@@ -113,6 +122,14 @@ static void a_verdict_that_a_clock_change_would_turn_asks_for_the_zone(void **st
     expect_refusal(replay_with(KT " --timeout=12h", autumn), 1, "America/New_York; give --zone");
     expect_output(replay_with(KT " --timeout=25h", spring), "", "0 down");
     expect_output(replay_with(KT " --timeout=12.5h", autumn), "", "0 down");
+
+    expect_refusal(replay_with(KT " --timeout=150m",
+                               "2024-03-30 12:00,a\n2024-03-31 00:30,a\n2024-03-31 03:30,a\n"),
+                   1, "give --zone");
+    expect_refusal(replay_with(KT " --timeout=24.5h", "2024-03-30 09:00,a\n2024-03-31 10:00,b\n"),
+                   1, "whether 'a'");
+    expect_output(replay_with(KT " --timeout=24.5h", "2024-10-26 09:00,a\n2024-10-27 09:00,a\n"),
+                  "", "0 down");
 
     /* A steady pace; and beats in each hour that some zone skips. */
     expect_output(replay_with(KT " --timeout=24.5h",
@@ -198,6 +215,7 @@ int main(void)
         cmocka_unit_test(a_zone_gives_each_local_time_its_offset),
         cmocka_unit_test(a_zone_gives_its_names_their_offsets),
         cmocka_unit_test(a_repeated_hour_is_told_apart_by_order_or_refused),
+        cmocka_unit_test(a_repeated_hour_that_turns_no_verdict_need_not_be_told_apart),
         cmocka_unit_test(times_that_follow_a_clock_change_ask_for_their_zone),
         cmocka_unit_test(a_verdict_that_a_clock_change_would_turn_asks_for_the_zone),
         cmocka_unit_test(a_missing_year_rolls_over_with_the_rows),

@@ -51,6 +51,7 @@ static void a_table_reads_the_same_however_it_was_saved(void **state)
         "Beats of t and k in 2020\n\nt , k \n" T1 ", a\n" T2 ",a \n",
         "Report,,\nExported,by someone,\n,,\nt,k,v\n" T1 ",a,1\n" T2 ",a,2\n",
         "# made by a logger\n# t k\n" T1 " a\n" T2 " a\n",
+        "t,k\n# exported," T2 "\n" T1 ",a\n" T2 ",a\n",
         "t,k\n" T1 ",a\n\xef\xbb\xbft,k\n" T2 ",a\n",
         "t k note\n2020-06-30 14:05:00 a all is well\n2020-06-30 14:06:00 a ok\n",
         "t k\n6/30/2020 2:05 PM a\n6/30/2020 2:06 PM a\n"};
@@ -314,6 +315,17 @@ static void a_first_row_is_not_taken_for_the_header_in_silence(void **state)
     }
     expect_refusal(replay("1", "2", "b,NULL\na," T1 "\n"), 1, "input:1: time 'NULL'");
 
+    static const sample samples[] = {
+        {"1", "2", "# Exported,2020-07-01T00:00Z\na," T1 "\na," T2 "\n", NULL},
+        {"1", "2", "Exported,2020-07-01T00:00Z\ndevice,time\na," T1 "\na," T2 "\n", NULL},
+        {"1", "2", "a," T1 "\ndevice,time\na," T2 "\n", NULL},
+        {"2", "1", "last_heartbeat,service\n" T1 ",a\n" T2 ",a\n", NULL},
+        {"2", "1", "no data,b\n" T1 ",a\n", "give --header"},
+        {"2", "1", "0,1\n" T1 ",a\n", "give --header"},
+        {"k", "t", "t,k\n" T1 ",a\n#VALUE!,a\n", "input:3: time '#VALUE!'"},
+        {"k", "t", "t,k\n" T1 ",a\n########,a\n", "input:3: time '########'"}};
+    expect_all(samples, COUNT_OF(samples));
+
     char input[32768], *end = stpcpy(input, "b,time\n");
     for (int i = 0; i < 1000; i++)
         end = stpcpy(end, "a," T1 "\n");
@@ -344,6 +356,7 @@ static void a_stray_separator_cannot_move_the_key(void **state)
         {"k", "t", "t,k,v\n" T1 ",Doe,Jo,ok\n" T2 ",Doe,Al,ok\n", moved},
         {"2", "1", T1 ",Doe,Jo,1\n" T1 ",Doe,Al,2\n" T1 ",a,3\n" T2 ",a,3\n",
          "input:1: the row has 4"},
+        {"k", "t", "t,k,v\n" T1 ",Hall,1,ok\n" T1 ",Hall,2,ok\n" T2 ",a,ok\n", moved},
         {"k", "t", "t,k\n" T1 ",rack,1\n" T2 ",rack,2\n", "input:2: the row has 3"},
         {"k", "t", "t k\n" T1 " a\n" T2 " bay 2\n", "input:3: the row has 3"},
         {"3", "1", T1 ",x,a\n" T1 ",x, y,a\n" T2 ",x, z,a\n", "input:2: the row has 4"},
