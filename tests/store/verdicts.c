@@ -104,16 +104,17 @@ static void frequent_beats_reach_the_server_about_twice_per_timeout(void **state
 static void an_idle_monitor_writes_next_to_nothing(void **state)
 {
     (void)state;
-    for (int i = 0; i < 8; i++)
-        join();
-    run_for(TIMEOUT);
+    enum { WATCHERS = 8, CALLS = WATCHERS * 16 }; /* of every watcher to every shard */
+    /* With a short timeout, each hiccup of the machine would be deaf time, which is written. */
+    for (int i = 0; i < WATCHERS; i++)
+        join_with((lapse_store_options){.timeout = 20000 * MS});
+    COMMAND(&server, "CONFIG RESETSTAT");
+    RUN_UNTIL(calls_of("cmdstat_evalsha") > 3LL * CALLS);
     COMMAND(&server, "CONFIG RESETSTAT");
     uint64_t start = wall_time();
-    RUN_UNTIL(calls_of("cmdstat_evalsha") > 10000);
-    /* Each writes to each shard every ten seconds. A pause of the whole test costs as much again.
-     */
-    long long rounds = 1 + (long long)((wall_time() - start) / (1000 * MS));
-    assert_true(calls_of("cmdstat_hset") <= rounds * 8 * 16);
+    RUN_UNTIL(calls_of("cmdstat_evalsha") > 12LL * CALLS);
+    long long periods = 1 + (long long)((wall_time() - start) / (10000 * MS));
+    assert_true(calls_of("cmdstat_hset") <= periods * CALLS);
 }
 
 static lapse_key_info described;

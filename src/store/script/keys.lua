@@ -141,6 +141,9 @@ local function revive(key, record, score, sure)
     local status, known, last = parse_record(record)
     local timeout = timeout_of(class)
     if status == 'down' and (beat <= known or beat + timeout < now and not sure) then
+        if sure then -- the `down` that this watcher has not read may have been lost
+            announce_down(key, known, timeout)
+        end
         return redis.call('ZREM', DUE, key)
     elseif status == 'down' then
         local went_down = last > 0 and timeout < NEVER and last + timeout or 0
