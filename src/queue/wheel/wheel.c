@@ -71,13 +71,35 @@ static void wheel_gather(lapse_queue *queue, lapse_link *list)
     }
 }
 
+/* Walks the `used` ones of a word's `slots` in lock step, so that their cache misses overlap. */
+static bool visit_slots(lapse_link *slots, uint64_t used, lapse_visitor *visit, void *context)
+{
+    lapse_link *at[WHEEL_WORD];
+    for (uint64_t rest = used; rest; rest &= rest - 1)
+        prefetch_timer(at[lowest_bit(rest)] = slots[lowest_bit(rest)].next);
+    while (used) {
+        for (uint64_t rest = used; rest; rest &= rest - 1) {
+            unsigned lane = lowest_bit(rest);
+            lapse_link *link = at[lane];
+            if (link == &slots[lane]) {
+                used ^= (uint64_t)1 << lane;
+                continue;
+            }
+            prefetch_timer(at[lane] = link->next);
+            if (!visit(timer_of(link), context))
+                return false;
+        }
+    }
+    return true;
+}
+
 static bool wheel_visit(lapse_queue *queue, lapse_visitor *visit, void *context)
 {
     struct wheel *wheel = settled(queue);
     for (size_t word = 0; word < wheel->height * (size_t)(WHEEL_SLOTS / WHEEL_WORD); word++)
-        for (uint64_t used = wheel->used[word]; used; used &= used - 1)
-            if (!list_visit(&wheel->slots[word * WHEEL_WORD + lowest_bit(used)], visit, context))
-                return false;
+        if (wheel->used[word] &&
+            !visit_slots(&wheel->slots[word * WHEEL_WORD], wheel->used[word], visit, context))
+            return false;
     return list_visit(&wheel->few, visit, context);
 }
 
