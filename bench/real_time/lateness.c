@@ -245,6 +245,12 @@ static void count_expiry(lapse_service *service, lapse_task *task)
     atomic_store_explicit(&expired, expired + 1, memory_order_relaxed);
 }
 
+static void count_and_restart(lapse_service *service, lapse_task *task)
+{
+    count_expiry(service, task);
+    start(service, object_of(task), 100 * SECOND);
+}
+
 static void hold_up(lapse_service *service, lapse_task *task)
 {
     (void)service, (void)task;
@@ -253,7 +259,7 @@ static void hold_up(lapse_service *service, lapse_task *task)
 }
 
 /* A callback holds the thread until the whole crowd is due. Then this thread calls every 20 us. */
-void bench_expiry(const scale *size)
+static void time_expiry(const scale *size, lapse_task_callback *callback)
 {
     samples waits = {0}, each = {0};
     for (size_t round = 0; round < size->rounds; round++) {
@@ -264,7 +270,7 @@ void bench_expiry(const scale *size)
         busy = true;
         expired = 0;
         start(service, &blocker, 0);
-        object *crowd = start_crowd(service, size->crowd, count_expiry, size->span_ns / 2, 0);
+        object *crowd = start_crowd(service, size->crowd, callback, size->span_ns / 2, 0);
         sleep_ns(size->span_ns / 2);
         busy = false;
         uint64_t began = now_ns();
@@ -278,10 +284,17 @@ void bench_expiry(const scale *size)
         lapse_service_free(service);
         free(crowd);
     }
-    printf("expiry: %zu tasks are due at once\n", size->crowd);
-    print_heading("");
     report("ns per task fired", &each);
     report("microseconds for another thread's start", &waits);
+}
+
+void bench_expiry(const scale *size)
+{
+    printf("expiry: %zu tasks are due at once\n", size->crowd);
+    print_heading("");
+    time_expiry(size, count_expiry);
+    puts("and each restarts itself:");
+    time_expiry(size, count_and_restart);
 }
 
 /* How often other threads than this have gone to sleep. */

@@ -7,8 +7,8 @@ enum {
     LOCK_NONSTOP_NS = 250,
     /* They count as that for this long, which bridges a change of thread. */
     LOCK_NONSTOP_LASTS_US = 1000,
-    /* A thread that takes over begins with up to 40 microseconds of cache misses. */
-    LOCK_BACK_OFF_NS = 200000,
+    /* A thread that takes over on a distant core begins with a long run of cache misses. */
+    LOCK_BACK_OFF_NS = 400000,
     LOCK_LONGEST_BACK_OFF = 8 /* times that */
 };
 
@@ -37,9 +37,13 @@ static void enter_through_gate(service_lock *lock)
     lapse_system_unlock(&lock->gate);
 }
 
+/* The gate is not fair either, so callers get no more turns until this thread has it. */
 void lapse_lock_enter_ahead(service_lock *lock)
 {
+    bool is_mass_expiry = lock->is_mass_expiry;
+    lock->is_mass_expiry = false;
     lapse_system_lock(&lock->gate);
+    lock->is_mass_expiry = is_mass_expiry;
     enter_through_gate(lock);
 }
 
@@ -85,18 +89,25 @@ static void back_off_and_enter(service_lock *lock)
     enter_through_gate(lock);
 }
 
+static void enter_in_turn(service_lock *lock)
+{
+    if (lock->gate_is_shut || lock->is_mass_expiry) {
+        lapse_system_lock(&lock->gate);
+        if (lock->is_mass_expiry) {
+            enter_through_gate(lock);
+            return;
+        }
+        lapse_system_unlock(&lock->gate);
+    }
+    lapse_system_lock(&lock->mutex);
+}
+
 void lapse_lock_wait(service_lock *lock, const system_job *job)
 {
-    bool is_first = lapse_system_runs(job);
-    if (SYSTEM_CAN_NAP && !is_first && is_nonstop(lock)) {
-        back_off_and_enter(lock);
-    } else if (is_first || lock->is_mass_expiry) {
+    if (lapse_system_runs(job))
         lapse_lock_enter_ahead(lock);
-    } else {
-        if (lock->gate_is_shut) {
-            lapse_system_lock(&lock->gate);
-            lapse_system_unlock(&lock->gate);
-        }
-        lapse_system_lock(&lock->mutex);
-    }
+    else if (SYSTEM_CAN_NAP && is_nonstop(lock))
+        back_off_and_enter(lock);
+    else
+        enter_in_turn(lock);
 }

@@ -10,9 +10,9 @@
  *  - a caller during a mass expiry, when that thread would take the mutex batch after batch;
  *  - a caller that has backed off.
  *
- * A caller that collides *backs off* if calls are coming nonstop. One thread can make that many
- * alone, and two would only drag the queue from core to core. So it sleeps, for a bounded time.
- * That also leaves a core free for the service's thread, which never backs off.
+ * A caller that collides *backs off* if calls are coming nonstop. One thread can make that
+ * many alone, and two would only drag the queue from core to core. So it sleeps, for a bounded
+ * time. That also leaves a core free for the service's thread.
  */
 #ifndef LAPSE_REAL_TIME_LOCK_H
 #define LAPSE_REAL_TIME_LOCK_H
@@ -27,7 +27,8 @@ typedef struct {
     unsigned calls; /* the mutex guards these two */
     uint64_t checked_ns;
     SHARED uint32_t nonstop_us; /* when calls last came nonstop; it wraps */
-    SHARED bool gate_is_shut, is_mass_expiry;
+    SHARED bool gate_is_shut;
+    SHARED bool is_mass_expiry; /* only the service's thread writes it */
     system_lock gate;
     unsigned backed_off; /* callers that have, and are not yet in; the gate guards it */
 } service_lock;
@@ -35,13 +36,13 @@ typedef struct {
 bool lapse_lock_init(service_lock *lock);
 void lapse_lock_free(service_lock *lock);
 
-/* Takes the lock after those who are entering ahead already, and before everyone else. */
+/* For the service's thread: takes the lock after those who are entering ahead already. */
 void lapse_lock_enter_ahead(service_lock *lock);
 
 /* Takes the lock once every caller that has backed off has had it. */
 void lapse_lock_enter_last(service_lock *lock);
 
-/* The slow parts of lock_enter. */
+/* The slow parts of the next two. */
 void lapse_lock_wait(service_lock *lock, const system_job *job);
 void lapse_lock_check_rate(service_lock *lock);
 
@@ -50,6 +51,11 @@ static inline void lock_enter(service_lock *lock, const system_job *job)
 {
     if (UNLIKELY(lock->gate_is_shut || !lapse_system_try_lock(&lock->mutex)))
         lapse_lock_wait(lock, job);
+}
+
+/* With the lock held, for each call that is not a callback's. */
+static inline void lock_count_call(service_lock *lock)
+{
     if (UNLIKELY(++lock->calls % LOCK_CALLS_PER_CHECK == 0))
         lapse_lock_check_rate(lock);
 }

@@ -46,6 +46,8 @@ static inline bool service_enter(lapse_service *service)
     if (UNLIKELY(!service_is_ours(service)))
         return false;
     lock_enter(&service->lock, &service->job);
+    if (LIKELY(!service->running) || !lapse_system_runs(&service->job))
+        lock_count_call(&service->lock);
     return true;
 }
 
