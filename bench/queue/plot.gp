@@ -48,6 +48,7 @@ names = "timetable wheel heap sorted-list list"
 set xrange [1:*]
 set multiplot layout 1, 4 margins 0.06, 0.98, 0.16, 0.80 spacing 0.06, 0
 set xtics ("1" 1, "100" 100, "10k" 1e4, "1M" 1e6)
+set ytics ("0.1" 0.1, "1" 1, "10" 10, "100" 100, "1k" 1e3, "10k" 1e4, "100k" 1e5)
 do for [workload in "start stop idle hold"] {
     set title (workload eq "idle" ? "idle tick" : workload eq "hold" ? "firing and restart" : workload).", ns"
     set key at screen 0.5, 0.99 center top vertical maxrows 1 noenhanced
