@@ -7,6 +7,7 @@ enum {
     LOCK_NONSTOP_NS = 250,
     /* They count as that for this long, which bridges a change of thread. */
     LOCK_NONSTOP_LASTS_US = 1000,
+    LOCK_WAKE_NS = 20000,
     /* A thread that takes over on a distant core begins with a long run of cache misses. */
     LOCK_BACK_OFF_NS = 400000,
     LOCK_LONGEST_BACK_OFF = 8 /* times that */
@@ -45,6 +46,15 @@ void lapse_lock_enter_ahead(service_lock *lock)
     lapse_system_lock(&lock->gate);
     lock->is_mass_expiry = is_mass_expiry;
     enter_through_gate(lock);
+}
+
+/* Those who began to wait before the mass expiry have no turn, and need time to wake. */
+void lapse_lock_give_way(service_lock *lock)
+{
+    lock_leave(lock);
+    if (lock->plain_waiters > 0)
+        lapse_system_nap(LOCK_WAKE_NS);
+    lapse_lock_enter_ahead(lock);
 }
 
 void lapse_lock_enter_last(service_lock *lock)
@@ -99,7 +109,9 @@ static void enter_in_turn(service_lock *lock)
         }
         lapse_system_unlock(&lock->gate);
     }
+    lock->plain_waiters++;
     lapse_system_lock(&lock->mutex);
+    lock->plain_waiters--;
 }
 
 void lapse_lock_wait(service_lock *lock, const system_job *job)

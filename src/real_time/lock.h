@@ -28,7 +28,8 @@ typedef struct {
     uint64_t checked_ns;
     SHARED uint32_t nonstop_us; /* when calls last came nonstop; it wraps */
     SHARED bool gate_is_shut;
-    SHARED bool is_mass_expiry; /* only the service's thread writes it */
+    SHARED bool is_mass_expiry;    /* written by whoever runs the callbacks */
+    SHARED unsigned plain_waiters; /* on the mutex, with no turn; a miscount only costs time */
     system_lock gate;
     unsigned backed_off; /* callers that have, and are not yet in; the gate guards it */
 } service_lock;
@@ -38,6 +39,9 @@ void lapse_lock_free(service_lock *lock);
 
 /* For the service's thread: takes the lock after those who are entering ahead already. */
 void lapse_lock_enter_ahead(service_lock *lock);
+
+/* Between the batches of a mass expiry: gives the lock up, lets waiters in, and takes it again. */
+void lapse_lock_give_way(service_lock *lock);
 
 /* Takes the lock once every caller that has backed off has had it. */
 void lapse_lock_enter_last(service_lock *lock);

@@ -93,8 +93,7 @@ static void run_service(system_job *job)
     uint64_t flushes = 0;
     for (bool caught_up = true;;) {
         if (!caught_up) {
-            service_leave(service);
-            lapse_lock_enter_ahead(&service->lock);
+            lapse_lock_give_way(&service->lock);
         } else if (!service->closing && service->flushes_done == service->flushes_asked) {
             lapse_system_alarm_sleep(&driver->alarm, &service->lock.mutex);
             lock_enter_first(&service->lock);
