@@ -61,31 +61,43 @@ static known_key *make_room(known_keys *keys, lapse_key_id id)
 
 _Static_assert(sizeof(known_key) == 64, "a beat touches one cache line");
 
-known_key *lapse_keys_admit(known_keys *keys, lapse_beat *item, bool own)
+/* The record of a key that `item` has just interned. A new one counts towards nothing yet. */
+static known_key *record_of(known_keys *keys, lapse_beat *item)
 {
     known_key *key = make_room(keys, item->id);
-    if (key && key->used && !key->retired && (key->own || !own))
-        return key;
-    size_t *count = own ? &keys->own_count : &keys->other_count;
-    if (!key || *count == keys->max_keys) {
-        if (!key || !key->used)
-            lapse_monitor_remove(keys->ids, item->id);
-        item->result = key ? LAPSE_EFULL : LAPSE_ENOMEM;
-        return NULL;
-    }
-    if (key->used && key->retired) {
-        key->retired = false;
-        key->sent = NO_BEAT_YET;
-        key->history = own && key->history != SEEN_GONE ? SEEN_NOTHING : key->history;
-    } else if (key->used) {
-        keys->other_count--;
-    } else {
+    if (!key) {
+        lapse_monitor_remove(keys->ids, item->id);
+        item->result = LAPSE_ENOMEM;
+    } else if (!key->used) {
         *key = (known_key){.last = NO_BEAT_YET,
                            .sent = NO_BEAT_YET,
                            .id = item->id,
                            .shard = shard_of(item->key, item->size) & 15,
-                           .used = true};
+                           .used = true,
+                           .retired = true};
         lapse_timer_init(&key->timer, on_timer);
+    }
+    return key;
+}
+
+known_key *lapse_keys_admit(known_keys *keys, lapse_beat *item, bool own)
+{
+    known_key *key = record_of(keys, item);
+    if (!key || (!key->retired && (key->own || !own)))
+        return key;
+    size_t *count = own ? &keys->own_count : &keys->other_count;
+    if (*count == keys->max_keys) {
+        if (key->retired && !key->listed)
+            lapse_keys_remove(keys, key);
+        item->result = LAPSE_EFULL;
+        return NULL;
+    }
+    if (key->retired) {
+        key->retired = false;
+        key->sent = NO_BEAT_YET;
+        key->history = own && key->history != SEEN_GONE ? SEEN_NOTHING : key->history;
+    } else {
+        keys->other_count--;
     }
     key->own = own;
     ++*count;
@@ -99,6 +111,12 @@ known_key *lapse_keys_add(known_keys *keys, const void *key, size_t size, bool o
         lapse_monitor_intern(keys->ids, &item, 1) ? NULL : lapse_keys_admit(keys, &item, own);
     *error = item.result;
     return added;
+}
+
+known_key *lapse_keys_record(known_keys *keys, const void *key, size_t size)
+{
+    lapse_beat item = {.key = key, .size = size};
+    return lapse_monitor_intern(keys->ids, &item, 1) ? NULL : record_of(keys, &item);
 }
 
 known_key *lapse_keys_find(const known_keys *keys, const void *key, size_t size)
@@ -153,15 +171,24 @@ void lapse_keys_await_forgetting(known_keys *keys, known_key *key, micros now)
                    (lapse_tick)(now + verdict + keys->settings->forget_after));
 }
 
+/* Was the key retired and expected anew, and is this transition from its life before? */
+static bool precedes_expectation(const known_key *key, micros beat, bool has_beat, micros now)
+{
+    return key->listed && !key->retired && key->history == SEEN_EXPECTED &&
+           (has_beat ? beat < key->sent : now + CLOCKS_AGREE < key->sent + key->told);
+}
+
 bool lapse_keys_note(known_keys *keys, const lapse_store_event *event, micros beat, micros offset,
                      micros now)
 {
     int error;
     known_key *key = lapse_keys_find(keys, event->key, event->size);
     /* A key stays retired through transitions that follow from its beats of before. */
-    if (!key || (key->retired && (beat == 0 || beat > key->sent + offset + CLOCKS_AGREE)))
-        key = lapse_keys_add(keys, event->key, event->size, false, &error);
-    if (!key)
+    if (!key || (key->retired && (beat == 0 || beat > key->sent + offset + CLOCKS_AGREE))) {
+        known_key *added = lapse_keys_add(keys, event->key, event->size, false, &error);
+        key = added ? added : key;
+    }
+    if (!key || precedes_expectation(key, beat - offset, beat > 0, now))
         return true;
     /* A key that was forgotten, and came back as new, goes down twice in a row. */
     key_history history = event->kind == LAPSE_STORE_UP ? SEEN_UP : SEEN_DOWN;

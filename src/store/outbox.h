@@ -133,6 +133,9 @@ known_key *lapse_keys_admit(known_keys *keys, lapse_beat *item, bool own);
 /* Interns and admits one key. NULL if it is refused, with `error`. */
 known_key *lapse_keys_add(known_keys *keys, const void *key, size_t size, bool own, int *error);
 
+/* Finds a key, or adds it as `retired`, for the caller to list. NULL: no memory. */
+known_key *lapse_keys_record(known_keys *keys, const void *key, size_t size);
+
 known_key *lapse_keys_find(const known_keys *keys, const void *key, size_t size);
 void lapse_keys_release(known_keys *keys, known_key *key); /* from its timer and its count */
 void lapse_keys_remove(known_keys *keys, known_key *key);

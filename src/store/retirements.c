@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "retirements.h"
 
-/* The oldest retirement makes way. Its id may have gone to another key, which is then not listed.
+/*
+ * The oldest retirement makes way. An id may have gone to another key meanwhile, but an entry
+ * counts only if that key has been retired too, and later: so the entry adds nothing.
  */
 static void list_retirement(known_keys *keys, known_key *key, micros time)
 {
@@ -24,19 +26,12 @@ static void set_aside(known_keys *keys, known_key *key, micros time)
     list_retirement(keys, key, time);
 }
 
-static known_key *find_or_add(known_keys *keys, const void *key, size_t size)
-{
-    int error;
-    known_key *known = lapse_keys_find(keys, key, size);
-    return known ? known : lapse_keys_add(keys, key, size, false, &error);
-}
-
 bool lapse_retirements_order(known_keys *keys, const void *key, size_t size, micros time)
 {
     if (!lapse_outbox_order(keys->outboxes[shard_of(key, size)], (order){CHANGE_RETIRE, time, size},
                             key))
         return false;
-    known_key *known = find_or_add(keys, key, size);
+    known_key *known = lapse_keys_record(keys, key, size);
     if (known && known->last <= time)
         set_aside(keys, known, time);
     return true;
@@ -45,7 +40,7 @@ bool lapse_retirements_order(known_keys *keys, const void *key, size_t size, mic
 bool lapse_retirements_note(known_keys *keys, const lapse_store_event *event, bool was_down,
                             micros time, micros offset, micros now)
 {
-    known_key *key = find_or_add(keys, event->key, event->size);
+    known_key *key = lapse_keys_record(keys, event->key, event->size);
     if (!key)
         return was_down;
     /* What this watcher knows to be later: a beat of its own, an expectation, or a transition. */

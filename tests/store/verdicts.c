@@ -117,6 +117,42 @@ static void an_idle_monitor_writes_next_to_nothing(void **state)
     assert_true(calls_of("cmdstat_hset") <= periods * CALLS);
 }
 
+static void a_verdict_that_is_unread_does_not_undo_a_retirement_and_a_new_expectation(void **state)
+{
+    (void)state;
+    member *one = join(), *other = join();
+    one->paused = true;
+    beat(other, "beat");
+    expect_next(other, LAPSE_STORE_DOWN, "beat");
+    lapse_store_expect(other->store, "mute", 4, time_of(other), 0);
+    expect_next(other, LAPSE_STORE_DOWN, "mute");
+    static const char *const keys[] = {"beat", "mute"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        lapse_store_retire(one->store, keys[i], 4, time_of(one));
+        lapse_store_expect(one->store, keys[i], 4, time_of(one), 3600000 * MS);
+    }
+    one->paused = false;
+    RUN_UNTIL(other->count == 4 && one->count == 4);
+    RUN_UNTIL(lapse_store_count(other->store, NULL).expected == 2);
+    assert_true(one->seen[2].kind == LAPSE_STORE_GONE || one->seen[1].kind == LAPSE_STORE_GONE);
+    other->checked = other->count;
+    expect_no_other_verdict(other);
+}
+
+static void a_watcher_at_its_limit_of_keys_still_tells_of_each_gone(void **state)
+{
+    (void)state;
+    member *one = join(), *full = join_with((lapse_store_options){.max_keys = 1});
+    for (int round = 0; round < 2; round++) {
+        beat(one, "k");
+        expect_next(full, LAPSE_STORE_DOWN, "k");
+        lapse_store_retire(one->store, "k", 1, time_of(one));
+        expect_next(full, LAPSE_STORE_GONE, "k");
+        beat(one, round ? "y" : "x");
+        expect_next(full, LAPSE_STORE_DOWN, round ? "y" : "x");
+    }
+}
+
 static lapse_key_info described;
 static bool answered;
 
@@ -358,6 +394,8 @@ int main(void)
         FLEET_TEST(watchers_agree_on_every_transition_and_its_order),
         FLEET_TEST(frequent_beats_reach_the_server_about_twice_per_timeout),
         FLEET_TEST(an_idle_monitor_writes_next_to_nothing),
+        FLEET_TEST(a_verdict_that_is_unread_does_not_undo_a_retirement_and_a_new_expectation),
+        FLEET_TEST(a_watcher_at_its_limit_of_keys_still_tells_of_each_gone),
         FLEET_TEST(any_watcher_describes_a_key_and_retires_it_for_all),
         FLEET_TEST(a_named_watcher_goes_on_where_it_stopped),
         FLEET_TEST(a_watcher_sees_only_what_happens_after_it_joins),
