@@ -340,19 +340,25 @@ static bool heads_numbers(const sample *self, size_t index)
            !text_equal(key, field_at(next, separator, self->parser.layout.key));
 }
 
-/* Does each of several fields start with a capital, and none in the next row? */
+static size_t count_capitalised(text row, char separator)
+{
+    size_t count = 0;
+    field next;
+    for (splitter fields = split(row, separator); split_next(&fields, &next);)
+        count += is_capitalised(next.raw);
+    return count;
+}
+
+/* Is each of several fields a word that starts with a capital, and none in the next row? */
 static bool heads_lower_case(const sample *self, size_t index)
 {
     char separator = self->parser.layout.separator;
-    size_t count = 0;
-    field next;
-    for (size_t row = index; row < index + 2 && index + 1 < self->count; row++)
-        for (splitter fields = split(self->rows[row], separator); split_next(&fields, &next);
-             count += row == index)
-            if (is_capitalised(next.raw) != (row == index) ||
-                (row == index && has_a_digit(next.raw)))
-                return false;
-    return count > 1 && separator != BLANKS;
+    if (separator == BLANKS || index + 1 >= self->count)
+        return false;
+    text row = self->rows[index];
+    size_t width = count_fields(row, separator);
+    return width > 1 && !has_a_digit(row) && count_capitalised(row, separator) == width &&
+           count_capitalised(self->rows[index + 1], separator) == 0;
 }
 
 static bool may_be_a_header(const sample *self, size_t index)

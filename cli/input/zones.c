@@ -229,7 +229,7 @@ bool zone_apply_name(text name, int64_t *time)
         const struct abbreviation *known = find_abbreviation(name);
         /* Australians write EST and EDT for their own zones. */
         if (!known || known->minutes == SEVERAL ||
-            (known->name[0] == 'E' && known->minutes < 0 && zone.name &&
+            (text_is_one_of(name, WORDS("EST", "EDT")) && zone.name &&
              text_holds(text_of(zone.name), text_of("Australia/"))))
             return false;
         offset = known->minutes * MINUTE;

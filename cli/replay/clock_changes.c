@@ -12,7 +12,7 @@
 #include "local_times.h"
 
 #define WEEK (7 * DAY)
-#define FIRST_NIGHT (2 * DAY + 18 * HOUR) /* the first Saturday of 1970, in the evening */
+#define FIRST_NIGHT (FIRST_SUNDAY * DAY - MIDNIGHT * HOUR) /* it starts on Saturday evening */
 
 enum {
     HOURS = 16,

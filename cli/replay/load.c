@@ -59,12 +59,13 @@ static int refill(log_file *from, size_t wanted)
 static int reject(log_file *from, const char *cause)
 {
     const input_options *options = from->into->reader.parser.options;
-    bool may_be_header =
-        from->line == from->first_line && options->key.number && options->header == HEADER_UNKNOWN;
     char words[sizeof from->into->reader.problem.words + 64];
-    snprintf(words, sizeof words, "%s%s", cause,
-             may_be_header ? "; give --header if the row is a header" : "");
-    return bad_row(&from->into->bad, (place){from->name, from->line}, words);
+    if (from->line == from->first_line && options->key.number &&
+        options->header == HEADER_UNKNOWN) {
+        snprintf(words, sizeof words, "%s; give --header if the row is a header", cause);
+        cause = words;
+    }
+    return bad_row(&from->into->bad, (place){from->name, from->line}, cause);
 }
 
 static int reject_time(log_file *from, text time, const char *problem)

@@ -183,15 +183,14 @@ static int run(settings *chosen, loader *into, char **paths, outage_totals *foun
     progress_show(&into->progress, "sorting", past->count, 0, 0);
     sort_beats(past->beats, past->count);
     progress_yield(&into->progress);
-    if (into->unplaced.file &&
-        (chosen->gaps || !unplaced_beats_are_harmless(past, &chosen->timeouts, chosen->timeout)))
-        return refuse_repeated_hour(into->unplaced);
     if (chosen->gaps)
-        return print_gaps(past, chosen->timeout, chosen->json);
-    if ((past->marks & MARK_NO_ZONE) && !chosen->input.zone &&
-        check_sparse_gaps(past, &chosen->timeouts, chosen->timeout))
-        return STATUS_FAILED;
+        return into->unplaced.file ? refuse_repeated_hour(into->unplaced)
+                                   : print_gaps(past, chosen->timeout, chosen->json);
     give_timeouts(&chosen->timeouts, past->monitor);
+    if (into->unplaced.file && !unplaced_beats_are_harmless(past))
+        return refuse_repeated_hour(into->unplaced);
+    if ((past->marks & MARK_NO_ZONE) && !chosen->input.zone && check_sparse_gaps(past))
+        return STATUS_FAILED;
     if (chosen->summary)
         return print_summary(past, chosen->json, found);
     status = play(past, chosen->json, &into->progress);

@@ -9,8 +9,6 @@
 #include "input/zones.h"
 #include "transition.h"
 
-enum { FIRST_SUNDAY = 3 }; /* in days since 1970 */
-
 typedef struct {
     struct zone_change {
         clock_change hour;
@@ -20,8 +18,8 @@ typedef struct {
     bool is_known;
 } changes;
 
-/* A local clock never shows a time in an hour that it skips. */
-static bool is_disproved(const history *past, clock_change hour)
+/* One with no zone. A local clock never shows a time in an hour that it skips. */
+static bool has_a_beat_in(const history *past, clock_change hour)
 {
     size_t low = 0;
     for (size_t high = past->count; low < high;) {
@@ -31,7 +29,7 @@ static bool is_disproved(const history *past, clock_change hour)
         else
             high = middle;
     }
-    for (; !hour.repeats && low < past->count && past->beats[low].time < hour.end; low++)
+    for (; low < past->count && past->beats[low].time < hour.end; low++)
         if (past->beats[low].marks & MARK_NO_ZONE)
             return true;
     return false;
@@ -60,7 +58,7 @@ static int add_changes(const history *past, const char *zone, changes *found)
          day += 7) {
         if (!zone_change_on(day, &hour))
             continue;
-        if (is_disproved(past, hour)) {
+        if (!hour.repeats && has_a_beat_in(past, hour)) {
             found->count = before;
             break;
         }
@@ -87,18 +85,11 @@ static uint64_t distance(uint64_t one, uint64_t other)
     return one > other ? one - other : other - one;
 }
 
-typedef struct {
-    const history *past;
-    const timeout_table *timeouts;
-    uint64_t timeout;
-    changes changes;
-} gap_judge;
-
-static uint64_t timeout_of(const gap_judge *judge, lapse_key_id id)
+static uint64_t timeout_of(const history *past, lapse_key_id id)
 {
-    uint64_t own =
-        judge->timeouts->shortest ? timeouts_match(judge->timeouts, key_of(judge->past, id)) : 0;
-    return own ? own : judge->timeout;
+    lapse_silence silence;
+    lapse_monitor_get_silence(past->monitor, id, &silence);
+    return silence.timeout;
 }
 
 typedef struct {
@@ -110,17 +101,17 @@ typedef struct {
  * The silence of a key from its last beat until `time`. One that keeps the key's pace is no sign of
  * a clock change. With no pace to go by, only an outage is doubted.
  */
-static int check_silence(gap_judge *judge, lapse_key_id id, key_pace pace, int64_t time)
+static int check_silence(const history *past, changes *found, lapse_key_id id, key_pace pace,
+                         int64_t time)
 {
     uint64_t gap = (uint64_t)time - (uint64_t)pace.last;
     if (gap < (uint64_t)HOUR || distance(gap, pace.gap) < (uint64_t)HOUR / 2)
         return STATUS_DONE;
-    uint64_t timeout = timeout_of(judge, id);
+    uint64_t timeout = timeout_of(past, id);
     if (distance(gap, timeout) > (uint64_t)HOUR || (!pace.gap && gap <= timeout))
         return STATUS_DONE;
-    changes *found = &judge->changes;
     for (const char *const *zone = likely_zones; !found->is_known && *zone; zone++)
-        if (add_changes(judge->past, *zone, found))
+        if (add_changes(past, *zone, found))
             return STATUS_FAILED;
     found->is_known = true;
     for (size_t i = 0; i < found->count; i++) {
@@ -131,15 +122,14 @@ static int check_silence(gap_judge *judge, lapse_key_id id, key_pace pace, int64
             return report_failure(
                 "the times have no zone, and whether %s was down between %.16s and %.16s depends "
                 "on a clock change, as in %s; give --zone, or --zone UTC if they are UTC",
-                quote(key_of(judge->past, id)).string, TIME_TEXT(pace.last), TIME_TEXT(time),
+                quote(key_of(past, id)).string, TIME_TEXT(pace.last), TIME_TEXT(time),
                 found->all[i].zone);
     }
     return STATUS_DONE;
 }
 
-static int check_silences(gap_judge *judge, key_pace *paces)
+static int check_silences(const history *past, changes *found, key_pace *paces)
 {
-    const history *past = judge->past;
     const size_t keys = history_keys(past);
     for (size_t id = 0; id < keys; id++)
         paces[id].last = NO_BEAT;
@@ -148,7 +138,7 @@ static int check_silences(gap_judge *judge, key_pace *paces)
         if (!(row->marks & MARK_NO_ZONE) || row->time == pace->last)
             continue;
         if (pace->last != NO_BEAT) {
-            if (check_silence(judge, row->key, *pace, row->time))
+            if (check_silence(past, found, row->key, *pace, row->time))
                 return STATUS_FAILED;
             pace->gap = (uint64_t)row->time - (uint64_t)pace->last;
         }
@@ -156,47 +146,45 @@ static int check_silences(gap_judge *judge, key_pace *paces)
     }
     for (lapse_key_id id = 0; id < keys; id++)
         if (paces[id].last != NO_BEAT &&
-            check_silence(judge, id, (key_pace){paces[id].last, 0}, last_time(past)))
+            check_silence(past, found, id, (key_pace){paces[id].last, 0}, last_time(past)))
             return STATUS_FAILED;
     return STATUS_DONE;
 }
 
-int check_sparse_gaps(const history *past, const timeout_table *timeouts, uint64_t timeout)
+int check_sparse_gaps(const history *past)
 {
     if (!past->count || first_sunday(past) > units_since_1970(last_time(past), DAY))
         return STATUS_DONE;
-    gap_judge judge = {past, timeouts, timeout, {0}};
+    changes found = {0};
     key_pace *paces = calloc(history_keys(past), sizeof *paces);
-    int status = paces ? check_silences(&judge, paces) : history_refuse(past, LAPSE_ENOMEM);
+    int status = paces ? check_silences(past, &found, paces) : history_refuse(past, LAPSE_ENOMEM);
     free(paces);
-    free(judge.changes.all);
+    free(found.all);
     return status;
 }
 
 /* Is the silence between two times within the key's timeout, even if it is an hour longer? */
-static bool has_an_hour_to_spare(const gap_judge *judge, lapse_key_id id, int64_t from, int64_t to)
+static bool has_an_hour_to_spare(const history *past, lapse_key_id id, int64_t from, int64_t to)
 {
-    uint64_t timeout = timeout_of(judge, id);
+    uint64_t timeout = timeout_of(past, id);
     return timeout >= (uint64_t)HOUR && (uint64_t)to - (uint64_t)from <= timeout - (uint64_t)HOUR;
 }
 
-bool unplaced_beats_are_harmless(const history *past, const timeout_table *timeouts,
-                                 uint64_t timeout)
+bool unplaced_beats_are_harmless(const history *past)
 {
-    const gap_judge judge = {past, timeouts, timeout, {0}};
     const beat **latest = calloc(history_keys(past), sizeof(const beat *));
     bool harmless = latest;
     for (const beat *row = past->beats; harmless && row < past->beats + past->count; row++) {
         const beat *before = latest[row->key];
         if (before && ((before->marks | row->marks) & MARK_NO_ZONE))
-            harmless = has_an_hour_to_spare(&judge, row->key, before->time, row->time);
+            harmless = has_an_hour_to_spare(past, row->key, before->time, row->time);
         /* Nor may it move the end of the log. */
         harmless &= !(row->marks & MARK_NO_ZONE) || row->time + HOUR <= last_time(past);
         latest[row->key] = row;
     }
     for (lapse_key_id id = 0; harmless && id < history_keys(past); id++)
         if (latest[id] && (latest[id]->marks & MARK_NO_ZONE))
-            harmless = has_an_hour_to_spare(&judge, id, latest[id]->time, last_time(past));
+            harmless = has_an_hour_to_spare(past, id, latest[id]->time, last_time(past));
     free(latest);
     return harmless;
 }
