@@ -99,17 +99,18 @@ local function expect(grace, key)
     end
 end
 
--- Whether a key that never beat was expected, or went down, between `time` and a loss of data.
+-- Whether a key that never beat was expected, or went down, between `time` and the loss of data.
 local function has_outlived(time, key)
     local down, score = redis.call('ZSCORE', DOWN, key), redis.call('ZSCORE', DUE, key)
     local since = down and tonumber(down) or score and select(2, split(tonumber(score))) or 0
-    return state.loss and time + 2e3 < since and since < state.loss.time
+    return time + 2e3 < since and since < state.loss.time
 end
 
 -- Unless the key has beaten since `time`. All watchers hear of it, to drop their own beats.
 local function retire(time, key, was_down)
     local status, beat, last = look_up(key)
-    if not status or beat < time + 1e3 and not (beat == 0 and has_outlived(time, key)) then
+    if not status or
+        beat < time + 1e3 and not (beat == 0 and state.loss and has_outlived(time, key)) then
         drop_record(key)
         redis.call('ZREM', DUE, key)
         redis.call('ZREM', UNSORTED, key)
