@@ -95,6 +95,17 @@ void beat(member *watcher, const char *key)
     assert_int_equal(lapse_store_beat(watcher->store, key, strlen(key), time_of(watcher)), 0);
 }
 
+void retire(member *watcher, const char *key)
+{
+    assert_int_equal(lapse_store_retire(watcher->store, key, strlen(key), time_of(watcher)), 0);
+}
+
+void restart_from_snapshot(void)
+{
+    redis_server_kill(&server);
+    redis_server_restart(&server, NULL);
+}
+
 static size_t beat_numbers_at(member *watcher, unsigned first, unsigned last, uint64_t now)
 {
     char keys[ROOM][12];

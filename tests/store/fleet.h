@@ -58,6 +58,10 @@ uint64_t time_of(const member *watcher);
 uint64_t wall_time(void);
 
 void beat(member *watcher, const char *key);
+void retire(member *watcher, const char *key);
+
+/* Kills the server and starts it again, with what it last saved. */
+void restart_from_snapshot(void);
 
 /* One beat of each of the numbers from `first` up to `last`. Returns how many failed. */
 size_t beat_numbers(member *watcher, unsigned first, unsigned last);

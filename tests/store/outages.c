@@ -327,7 +327,7 @@ static void a_loss_of_data_undoes_no_retirement_and_no_later_expectation(void **
     run_for(TIMEOUT / 8);
     static const char *const retired[] = {"0", "dead", "wanted"};
     for (size_t i = 0; i < COUNT_OF(retired); i++)
-        lapse_store_retire(one->store, retired[i], strlen(retired[i]), time_of(one));
+        retire(one, retired[i]);
     expect_next(one, LAPSE_STORE_GONE, "dead");
     expect_no_other_verdict(one);
 
@@ -338,17 +338,6 @@ static void a_loss_of_data_undoes_no_retirement_and_no_later_expectation(void **
     expect_next(one, LAPSE_STORE_DOWN, "wanted");
     expect_no_other_verdict(one);
     assert_int_equal(sum_over_shards(&server, "ZCARD", "down"), 16 + 3); /* with two markers */
-}
-
-static void retire(member *watcher, const char *key)
-{
-    assert_int_equal(lapse_store_retire(watcher->store, key, strlen(key), time_of(watcher)), 0);
-}
-
-static void restart_from_snapshot(void)
-{
-    redis_server_kill(&server);
-    redis_server_restart(&server, NULL);
 }
 
 static void whoever_read_of_a_retirement_repeats_it_however_late(void **state)

@@ -23,16 +23,6 @@ static bool shows_down(const member *watcher, const char *key)
     return false;
 }
 
-static void lose_data(bool restarts)
-{
-    if (!restarts) {
-        COMMAND(&server, "FLUSHALL");
-        return;
-    }
-    redis_server_kill(&server);
-    redis_server_restart(&server, NULL);
-}
-
 static void take_step(member **all, bool *wanted, uint64_t *seed)
 {
     member *watcher = all[random_below(seed, WATCHERS)];
@@ -42,14 +32,16 @@ static void take_step(member **all, bool *wanted, uint64_t *seed)
         watcher->paused = !watcher->paused;
     } else if (kind < 4) {
         COMMAND(&server, "SAVE");
+    } else if (kind < 6) {
+        restart_from_snapshot();
     } else if (kind < 7) {
-        lose_data(kind < 6);
+        COMMAND(&server, "FLUSHALL");
     } else if (!watcher->paused) {
         wanted[number] = kind >= 13;
         if (wanted[number])
             beat(watcher, key);
         else
-            assert_int_equal(lapse_store_retire(watcher->store, key, 1, time_of(watcher)), 0);
+            retire(watcher, key);
     }
     run_for(TIMEOUT / 8 + random_below(seed, TIMEOUT / 2));
 }

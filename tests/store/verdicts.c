@@ -128,7 +128,7 @@ static void a_verdict_that_is_unread_does_not_undo_a_retirement_and_a_new_expect
     expect_next(other, LAPSE_STORE_DOWN, "mute");
     static const char *const keys[] = {"beat", "mute"};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        lapse_store_retire(one->store, keys[i], 4, time_of(one));
+        retire(one, keys[i]);
         lapse_store_expect(one->store, keys[i], 4, time_of(one), 3600000 * MS);
     }
     one->paused = false;
@@ -146,7 +146,7 @@ static void a_watcher_at_its_limit_of_keys_still_tells_of_each_gone(void **state
     for (int round = 0; round < 2; round++) {
         beat(one, "k");
         expect_next(full, LAPSE_STORE_DOWN, "k");
-        lapse_store_retire(one->store, "k", 1, time_of(one));
+        retire(one, "k");
         expect_next(full, LAPSE_STORE_GONE, "k");
         beat(one, round ? "y" : "x");
         expect_next(full, LAPSE_STORE_DOWN, round ? "y" : "x");
@@ -184,7 +184,7 @@ static void any_watcher_describes_a_key_and_retires_it_for_all(void **state)
     sighting down = expect_next(other, LAPSE_STORE_DOWN, "dead");
     assert_true(is_known(other, "dead") && described.status == LAPSE_KEY_DOWN);
     assert_int_equal(described.last_beat, down.last_beat);
-    assert_int_equal(lapse_store_retire(other->store, "dead", 4, time_of(other)), 0);
+    retire(other, "dead");
     assert_int_equal(expect_next(other, LAPSE_STORE_GONE, "dead").last_beat, down.last_beat);
 
     /* The watcher that hears it has a beat still to pass on, which must not put it back. */
@@ -193,11 +193,11 @@ static void any_watcher_describes_a_key_and_retires_it_for_all(void **state)
     assert_true(described.status == LAPSE_KEY_ALIVE && described.deadline > described.last_beat);
     one->last = 0;
     run_for(10 * MS);
-    lapse_store_retire(other->store, "0", 1, time_of(other));
+    retire(other, "0");
     expect_no_other_verdict(other);
     assert_false(is_known(one, "0"));
 
-    lapse_store_retire(other->store, "back", 4, time_of(other));
+    retire(other, "back");
     beat(other, "back");
     expect_next(other, LAPSE_STORE_DOWN, "back");
     expect_same_history(other, one);
