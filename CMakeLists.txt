@@ -1,9 +1,18 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 
 file(STRINGS include/lapse/lapse.h version REGEX "^#define LAPSE_VERSION ")
 string(REGEX MATCH "[0-9.]+" version "${version}")
 project(lapse VERSION ${version} LANGUAGES C
         DESCRIPTION "Timers, with a heartbeat detector on top")
+
+# An older GCC takes -std=c2x, and would then fail with pages of errors.
+function(lapse_check_compiler language)
+  set(found ${CMAKE_${language}_COMPILER_VERSION})
+  if(CMAKE_${language}_COMPILER_ID STREQUAL GNU AND NOT CMAKE_CROSSCOMPILING AND found VERSION_LESS 16)
+    message(FATAL_ERROR "lapse needs GCC 16, not ${found}: see docs/installing.md.")
+  endif()
+endfunction()
+lapse_check_compiler(C)
 
 option(LAPSE_TOOLS "Build the lapse command" ${PROJECT_IS_TOP_LEVEL})
 option(LAPSE_STORE "With LAPSE_TOOLS: build liblapse-store, if its libraries are there" ON)
@@ -15,13 +24,12 @@ option(LAPSE_SMALL_WHEEL "A wheel of under 8 KiB, for firmware" OFF)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
-set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang" AND NOT MSVC)
-  add_compile_options(-Wall -Wextra -Wconversion)
-endif()
+add_compile_options(-Wall -Wextra -Wconversion)
 add_compile_definitions(_GNU_SOURCE)
 if(LAPSE_FUZZ)
   add_compile_options(-g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
@@ -34,7 +42,10 @@ endif()
 
 if((LAPSE_TESTS OR LAPSE_BENCH) AND NOT CMAKE_CROSSCOMPILING)
   enable_language(CXX)
-  set(CMAKE_CXX_STANDARD 17)
+  lapse_check_compiler(CXX)
+  set(CMAKE_CXX_STANDARD 23)
+  set(CMAKE_CXX_STANDARD_REQUIRED ON)
+  set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
   set(CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS} ${CMAKE_C_FLAGS}") # such as a sanitizer
 endif()
 

@@ -9,6 +9,10 @@ function(lapse_bench name)
   target_link_libraries(bench_${name} PRIVATE ${arg_LIBRARIES})
 endfunction()
 
+foreach(peer libuv libevent_core libevent_pthreads)
+  cmake_pkg_config(IMPORT ${peer} REQUIRED)
+endforeach()
+
 add_subdirectory(queue)
 add_subdirectory(monitor)
 add_subdirectory(real_time)

@@ -3,13 +3,12 @@
 #ifndef BENCH_MEASURE_H
 #define BENCH_MEASURE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <time.h>
 
 /* How long a benchmark may take: --check, --quick, or neither. */
-typedef enum { EFFORT_CHECK, EFFORT_QUICK, EFFORT_FULL } effort;
+typedef enum : uint8_t { EFFORT_CHECK, EFFORT_QUICK, EFFORT_FULL } effort;
 
 effort measure_effort(int argc, char **argv);
 
@@ -26,6 +25,6 @@ size_t measure_resident(void);
 void *measure_alloc(size_t count, size_t size);
 
 /* Prints "bench: <message>" and ends the run with status 1. */
-void measure_fail(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
+[[noreturn, gnu::format(printf, 1, 2)]] void measure_fail(const char *format, ...);
 
 #endif

@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-enum { DAYS_BEFORE_1970 = 719468, DAYS_IN_400_YEARS = 146097 };
+constexpr int DAYS_BEFORE_1970 = 719468;
+constexpr int DAYS_IN_400_YEARS = 146097;
 
 static int days_before_year(int year)
 {
@@ -84,5 +85,5 @@ time_string time_text(int64_t time)
 
 int calendar_year(int64_t time)
 {
-    return (int)strtol(TIME_TEXT(time), NULL, 10);
+    return (int)strtol(TIME_TEXT(time), nullptr, 10);
 }

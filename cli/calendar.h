@@ -6,21 +6,22 @@
 #ifndef CLI_CALENDAR_H
 #define CLI_CALENDAR_H
 
-#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-#define MICROSECOND INT64_C(1000)
-#define MILLISECOND (1000 * MICROSECOND)
-#define SECOND (1000 * MILLISECOND)
-#define MINUTE (60 * SECOND)
-#define HOUR (60 * MINUTE)
-#define DAY (24 * HOUR)
-#define YEAR (366 * DAY) /* the longest */
+constexpr int64_t MICROSECOND = 1000;
+constexpr int64_t MILLISECOND = 1000 * MICROSECOND;
+constexpr int64_t SECOND = 1000 * MILLISECOND;
+constexpr int64_t MINUTE = 60 * SECOND;
+constexpr int64_t HOUR = 60 * MINUTE;
+constexpr int64_t DAY = 24 * HOUR;
+constexpr int64_t YEAR = 366 * DAY; /* the longest */
 
-enum { FIRST_YEAR = 1678, LAST_YEAR = 2261 };
+constexpr int FIRST_YEAR = 1678;
+constexpr int LAST_YEAR = 2261;
 
 /* No log of beats is older, so a count since 1970 that falls before it is something else. */
-#define START_OF_1990 (INT64_C(631152000) * SECOND)
+constexpr int64_t START_OF_1990 = 631'152'000 * SECOND;
 
 /* When a day begins. False if there is no such day in those years. Months and days count from 1. */
 bool calendar_midnight(int year, int month, int day, int64_t *time);
@@ -33,7 +34,7 @@ static inline int64_t units_since_1970(int64_t time, int64_t unit)
     return time / unit - (time % unit < 0);
 }
 
-enum { TIME_TEXT_MAX = sizeof "2020-06-30T00:06:56.123456789Z" };
+constexpr size_t TIME_TEXT_MAX = sizeof "2020-06-30T00:06:56.123456789Z";
 
 /* Writes ISO 8601, with 0, 3, 6 or 9 digits of fraction, and a NUL. Returns the NUL's address. */
 char *put_time(char *out, int64_t time);

@@ -22,7 +22,7 @@ static const struct unit *find_unit(text name)
     for (size_t i = 0; i < sizeof units / sizeof *units; i++)
         if (text_equal(name, text_of(units[i].name)))
             return &units[i];
-    return NULL;
+    return nullptr;
 }
 
 /* Reads one number and its unit, and adds them to `total`. */
@@ -53,7 +53,7 @@ static const char *add_term(const char **at, uint64_t *total)
         part /= 10;
     }
     *total += count * unit->length + part;
-    return *total > DURATION_MAX ? too_long : NULL;
+    return *total > DURATION_MAX ? too_long : nullptr;
 }
 
 const char *duration_parse(const char *string, uint64_t *duration)
@@ -65,7 +65,7 @@ const char *duration_parse(const char *string, uint64_t *duration)
             return problem;
     } while (*string);
     *duration = total;
-    return NULL;
+    return nullptr;
 }
 
 int duration_option(const char *command, const char *option, const char *value, uint64_t *duration)

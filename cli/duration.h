@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* A hundred years: adding it to the present stays within a time's range. */
-#define DURATION_MAX (UINT64_C(36500) * 86400 * 1000000000)
+constexpr uint64_t DURATION_MAX = UINT64_C(36500) * 86400 * 1'000'000'000;
 
 /* Returns NULL, or what is wrong, to follow the string in a sentence. Zero is a duration. */
 const char *duration_parse(const char *string, uint64_t *duration);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "escape.h"
 
-#define REPLACEMENT "\xef\xbf\xbd" /* U+FFFD */
+constexpr char REPLACEMENT[] = "\xef\xbf\xbd"; /* U+FFFD */
 
 static const char hex_digits[] = "0123456789abcdef";
 

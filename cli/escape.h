@@ -9,7 +9,7 @@
 #include "text.h"
 
 /* The most that any of them writes for one byte. */
-enum { ESCAPED_MAX = 6 };
+constexpr size_t ESCAPED_MAX = 6;
 
 /* Writes \t, \n, \\ or \xHH for the backslash and each byte of a control: at most 4 bytes each. */
 char *put_key(char *out, text key);

@@ -3,14 +3,13 @@
 #ifndef CLI_GROW_H
 #define CLI_GROW_H
 
-#include <stdint.h>
 #include <stdlib.h>
 
 /* Returns the longer array. NULL: no memory, and nothing has changed. */
 static inline void *grow(void *items, size_t *capacity, size_t item_size)
 {
     size_t wanted = *capacity + *capacity / 8 + 4096;
-    items = wanted > SIZE_MAX / item_size ? NULL : realloc(items, wanted * item_size);
+    items = reallocarray(items, wanted, item_size);
     if (items)
         *capacity = wanted;
     return items;

@@ -39,7 +39,7 @@ static inline bool key_set_get(const key_set *set, size_t number, text *key)
 static inline void key_set_clear(key_set **set)
 {
     lapse_monitor_free(*set);
-    *set = NULL;
+    *set = nullptr;
 }
 
 #endif

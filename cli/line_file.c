@@ -29,7 +29,7 @@ static int take_line(line_file *self)
     if (cut || line.size > LAPSE_MAX_KEY_SIZE)
         return report_failure("%s:%zu: the line is longer than the limit of %d bytes", self->path,
                               self->lines, LAPSE_MAX_KEY_SIZE);
-    const char *problem = NULL;
+    const char *problem = nullptr;
     if (text_has(line, '\0'))
         problem = "a NUL byte, as in UTF-16; save the file as UTF-8";
     else if (text_has(line, '\r'))
@@ -61,5 +61,5 @@ void line_file_close(line_file *self)
 {
     if (self->file)
         fclose(self->file);
-    self->file = NULL;
+    self->file = nullptr;
 }

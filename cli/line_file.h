@@ -20,7 +20,7 @@ typedef struct {
     size_t lines, taken; /* so far */
 } line_file;
 
-typedef enum { LINES_LEFT, LINES_DONE, LINES_FAILED } line_file_status;
+typedef enum : uint8_t { LINES_LEFT, LINES_DONE, LINES_FAILED } line_file_status;
 
 /*
  * Reads up to `most` lines, from the start unless the last call left some. A failure is reported,

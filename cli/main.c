@@ -22,7 +22,7 @@ static const char help[] =
 int main(int argc, char **argv)
 {
     if (argc < 2)
-        return report_usage(NULL, "no command given");
+        return report_usage(nullptr, "no command given");
     const char *command = argv[1];
     if (strcmp(command, "replay") == 0)
         return replay_main(argc - 1, argv + 1);
@@ -36,5 +36,5 @@ int main(int argc, char **argv)
         printf("lapse %s\n", lapse_version());
         return finish_output();
     }
-    return report_usage(NULL, "unknown command %s", QUOTED(command));
+    return report_usage(nullptr, "unknown command %s", QUOTED(command));
 }

@@ -5,25 +5,21 @@
 
 #include "text.h"
 
-enum {
-    STATUS_DONE = 0,
-    STATUS_FAILED = 1, /* bad input, or a failure to read or write */
-    STATUS_USAGE = 2
-};
+constexpr int STATUS_DONE = 0;
+constexpr int STATUS_FAILED = 1; /* bad input, or a failure to read or write */
+constexpr int STATUS_USAGE = 2;
 
-#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
-
-void report(const char *format, ...) PRINTF_LIKE(1);
+[[gnu::format(printf, 1, 2)]] void report(const char *format, ...);
 
 /* From now on, a message that standard error has no room for is dropped, and counted in the next.
  */
 void report_without_waiting(void);
 
 /* Reports, and returns STATUS_FAILED. */
-int report_failure(const char *format, ...) PRINTF_LIKE(1);
+[[gnu::format(printf, 1, 2)]] int report_failure(const char *format, ...);
 
 /* Reports, points to the help of `command` (NULL: the program's), and returns STATUS_USAGE. */
-int report_usage(const char *command, const char *format, ...) PRINTF_LIKE(2);
+[[gnu::format(printf, 2, 3)]] int report_usage(const char *command, const char *format, ...);
 
 /* report_usage for the ':' or '?' that getopt_long returned. Its short options start with ':'. */
 int report_option(const char *command, int result, char **argv);
@@ -33,9 +29,9 @@ int finish_output(void);
 
 /* Somebody's bytes made fit for a message: in quotes, escaped like a key, and cut if long or before
  * the password of a URL. */
-enum { QUOTE_SHOWN = 64 };
+constexpr size_t QUOTE_SHOWN = 64;
 typedef struct {
-    char string[(size_t)4 * QUOTE_SHOWN + sizeof "''..."];
+    char string[4 * QUOTE_SHOWN + sizeof "''..."];
 } quotation;
 
 quotation quote(text bytes);

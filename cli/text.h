@@ -3,7 +3,6 @@
 #ifndef CLI_TEXT_H
 #define CLI_TEXT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -51,7 +50,7 @@ static inline bool text_equal_in_any_case(text left, text right)
     return left.size == right.size && strncasecmp(left.data, right.data, left.size) == 0;
 }
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, nullptr})
 
 /* In any case. */
 static inline bool text_is_one_of(text bytes, const char *const *words)
@@ -73,7 +72,7 @@ static inline bool text_holds(text bytes, text part)
 
 static inline bool text_has(text bytes, char byte)
 {
-    return memchr(bytes.data, byte, bytes.size) != NULL;
+    return memchr(bytes.data, byte, bytes.size) != nullptr;
 }
 
 /* The first `byte` from `at` on, or `end`. */
@@ -131,6 +130,6 @@ static inline bool text_skip(text *bytes, const char *prefix)
     return true;
 }
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+constexpr char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 
 #endif

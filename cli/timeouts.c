@@ -24,11 +24,11 @@ const char *timeouts_add_line(void *context, text line)
 {
     timeout_table *table = context;
     if (line.data[0] == '#')
-        return NULL;
+        return nullptr;
     char duration[LAPSE_MAX_KEY_SIZE + 1];
     *(char *)mempcpy(duration, line.data, line.size) = '\0';
     char *blank = duration + strcspn(duration, " \t");
-    const char *pattern = blank + strspn(blank, " \t"), *problem = NULL;
+    const char *pattern = blank + strspn(blank, " \t"), *problem = nullptr;
     *blank = '\0';
 
     lapse_timeout_rule rule = {pattern, LAPSE_NEVER};
@@ -57,5 +57,5 @@ void timeouts_clear(timeout_table *table)
         free((char *)table->rules[i].pattern);
     free(table->rules);
     lapse_patterns_clear(&table->patterns);
-    *table = (timeout_table){0};
+    *table = (timeout_table){};
 }

@@ -8,7 +8,7 @@
 #include "text.h"
 
 /* As `last_beat`: the key has never beaten. It prints as "-", or as null. */
-#define NO_BEAT INT64_MIN
+constexpr int64_t NO_BEAT = INT64_MIN;
 
 /* Times are nanoseconds since 1970. */
 typedef struct {

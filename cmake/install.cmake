@@ -21,11 +21,9 @@ lapse_describe(lapse "${PROJECT_DESCRIPTION}" "" "")
 write_basic_package_version_file(lapse-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/lapse-config.cmake ${PROJECT_BINARY_DIR}/lapse-config-version.cmake
         DESTINATION ${package_dir})
-install(DIRECTORY include/lapse TYPE INCLUDE PATTERN store.h EXCLUDE)
 install(FILES CHANGELOG.md CONTRIBUTING.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs examples include TYPE DOC) # the manual links to all three
 if(TARGET lapse-store)
-  install(FILES include/lapse/store.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/lapse)
   lapse_describe(lapse-store "A heartbeat monitor shared through Valkey or Redis" lapse
                  "hiredis openssl")
 endif()

@@ -1,8 +1,8 @@
-# lapse_library(NAME SOURCES ... [LIBRARIES ...]) makes the static library NAME and, unless lapse is
-# part of another project, the shared library NAME-shared. Both install as libNAME. NAME.map lists
-# what the shared one exports.
+# lapse_library(NAME HEADERS ... SOURCES ... [LIBRARIES ...]) makes the static library NAME and,
+# unless lapse is part of another project, the shared library NAME-shared. Both install as libNAME.
+# NAME.map lists what the shared one exports.
 function(lapse_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HEADERS;SOURCES;LIBRARIES")
   add_library(${name} STATIC ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
   set(targets ${name})
@@ -17,24 +17,23 @@ function(lapse_library name)
     if(lapse-shared IN_LIST arg_LIBRARIES)
       set_target_properties(${name}-shared PROPERTIES INSTALL_RPATH $ORIGIN)
     endif()
-    if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF AND CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
+    if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
       set(map ${CMAKE_CURRENT_SOURCE_DIR}/${name}.map)
       target_link_options(${name}-shared PRIVATE -Wl,--version-script=${map})
       set_target_properties(${name}-shared PROPERTIES LINK_DEPENDS ${map})
     endif()
     list(APPEND targets ${name}-shared)
   endif()
-  if(PROJECT_IS_TOP_LEVEL)
-    install(TARGETS ${targets} EXPORT ${name})
-  endif()
   foreach(target ${targets})
     add_library(lapse::${target} ALIAS ${target})
-    target_include_directories(${target} PUBLIC
-      $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-      $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-    if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
+    target_sources(${target} PUBLIC
+      FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR}/include FILES ${arg_HEADERS})
+    if(CMAKE_SYSTEM_NAME STREQUAL Linux)
       # A C++ exception may pass through, and on 32-bit ARM, C has no tables for that by default.
       target_compile_options(${target} PRIVATE -fno-semantic-interposition -funwind-tables)
     endif()
   endforeach()
+  if(PROJECT_IS_TOP_LEVEL)
+    install(TARGETS ${targets} EXPORT ${name} FILE_SET HEADERS)
+  endif()
 endfunction()

@@ -11,7 +11,7 @@
  */
 #include <lapse/lapse.h>
 
-#define TICKS_PER_SECOND ((lapse_tick)1000000) /* so the counter wraps every 72 minutes */
+constexpr lapse_tick TICKS_PER_SECOND = 1'000'000; /* so the counter wraps every 72 minutes */
 
 static volatile uint32_t counter = UINT32_MAX - 1234;
 
@@ -30,15 +30,13 @@ static lapse_periodic sampling;
 static lapse_timer shutdown;
 static uint64_t samples;
 
-static void take_sample(lapse_queue *queue, lapse_periodic *periodic, uint64_t periods)
+static void take_sample(lapse_queue *, lapse_periodic *, uint64_t periods)
 {
-    (void)queue, (void)periodic;
     samples += periods;
 }
 
-static void shut_down(lapse_queue *queue, lapse_timer *timer)
+static void shut_down(lapse_queue *queue, lapse_timer *)
 {
-    (void)timer;
     lapse_stop(queue, &sampling.timer);
 }
 

@@ -14,9 +14,9 @@
 
 #include "tcp_server.h"
 
-#define MILLISECOND UINT64_C(1000000)
+constexpr uint64_t MILLISECOND = 1'000'000;
 
-enum { BATCH = 256 };
+constexpr int BATCH = 256;
 
 struct connection {
     lapse_timer silence;
@@ -53,9 +53,8 @@ static bool receive(struct connection *connection)
     return true;
 }
 
-static void on_silence(lapse_queue *queue, lapse_timer *timer)
+static void on_silence(lapse_queue *, lapse_timer *timer)
 {
-    (void)queue;
     struct connection *connection = lapse_container_of(timer, struct connection, silence);
     /* If this process was held up, a heartbeat may be waiting. That is not the peer's fault. */
     if (receive(connection))
@@ -64,9 +63,8 @@ static void on_silence(lapse_queue *queue, lapse_timer *timer)
     hang_up(connection);
 }
 
-static void on_accept_again(lapse_queue *queue, lapse_timer *timer)
+static void on_accept_again(lapse_queue *, lapse_timer *)
 {
-    (void)queue, (void)timer;
     watch(EPOLL_CTL_MOD, listener, EPOLLIN, &listener);
 }
 

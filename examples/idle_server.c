@@ -16,7 +16,8 @@
 
 #include "tcp_server.h"
 
-enum { BATCH = 256, REST_MS = 100 };
+constexpr size_t BATCH = 256;
+constexpr uint64_t REST_MS = 100;
 
 static lapse_timetable *deadlines;
 static size_t descriptors; /* the timetable's size */
@@ -53,7 +54,7 @@ static bool adopt(int fd)
 
 static void admit(void)
 {
-    int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int fd = accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0 && adopt(fd)) {
         await(fd, timeout_ms);
     } else if (fd >= 0) {
@@ -87,7 +88,7 @@ static void on_deadline(int fd)
     if (fd == listener) {
         watch(EPOLL_CTL_MOD, listener, EPOLLIN);
     } else if (!receive(fd)) { /* if this process was held up, data may be waiting */
-        struct sockaddr_in peer = {0};
+        struct sockaddr_in peer = {};
         getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer});
         print_dropped(peer);
         close(fd);

@@ -6,7 +6,6 @@
 #include <arpa/inet.h>
 #include <err.h>
 #include <errno.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -42,7 +41,7 @@ static inline int listen_as_told(int argc, char **argv, uint64_t *timeout_ms)
         errx(2, "arguments: [PORT [TIMEOUT_MS [ADDRESS]]]");
     uint16_t port = (uint16_t)number("PORT", argc > 1 ? argv[1] : "7070", 0, UINT16_MAX);
     *timeout_ms = number("TIMEOUT_MS", argc > 2 ? argv[2] : "5000", 1, 1000000000);
-    setvbuf(stdout, NULL, _IOLBF, 0);
+    setvbuf(stdout, nullptr, _IOLBF, 0);
     return listen_on(argc > 3 ? argv[3] : "127.0.0.1", port);
 }
 

@@ -20,10 +20,10 @@
 
 #include <lapse/driver.h>
 
-#define TIMEOUT_NS UINT64_C(200000000)
-#define HOUR_NS UINT64_C(3600000000000)
+constexpr uint64_t TIMEOUT_NS = 200'000'000;
+constexpr uint64_t HOUR_NS = 3'600'000'000'000;
 
-enum { THREADS = 2 };
+constexpr int THREADS = 2;
 
 struct worker {
     pthread_t thread;
@@ -41,7 +41,7 @@ struct connection {
 
 /* It is shorter than PIPE_BUF, so a pipe keeps it whole. */
 struct message {
-    enum { ADOPT, MOVE, CANCEL, QUIT } kind;
+    enum : uint8_t { ADOPT, MOVE, CANCEL, QUIT } kind;
     struct connection *connection;
     struct worker *to; /* of a MOVE */
 };
@@ -87,8 +87,8 @@ static void handle(struct worker *self, struct message message)
         finish(self, connection, "cancelled");
     } else {
         connection->deadline_ns = lapse_driver_deadline(self->driver, &connection->timeout);
-        connection->owner = NULL;
-        send_to(message.to, (struct message){ADOPT, connection, NULL});
+        connection->owner = nullptr;
+        send_to(message.to, (struct message){ADOPT, connection, nullptr});
     }
 }
 
@@ -101,7 +101,7 @@ static void *work(void *argument)
         if (poll(&mail, 1, lapse_driver_timeout(self->driver)) == 1 &&
             read(mail.fd, &message, sizeof message) == sizeof message) {
             if (message.kind == QUIT)
-                return NULL;
+                return nullptr;
             handle(self, message);
         }
         if (lapse_driver_run(self->driver) != 0)
@@ -112,7 +112,7 @@ static void *work(void *argument)
 int main(void)
 {
     for (struct worker *worker = workers; worker < workers + THREADS; worker++) {
-        if (!(worker->driver = lapse_driver_new(NULL)) || pipe(worker->mailbox) != 0)
+        if (!(worker->driver = lapse_driver_new(nullptr)) || pipe(worker->mailbox) != 0)
             err(1, "cannot set up a worker");
         lapse_driver_set_data(worker->driver, worker);
     }
@@ -126,21 +126,21 @@ int main(void)
     for (size_t i = 0; i < 3; i++) {
         lapse_timer_init(&all[i]->timeout, on_timeout);
         all[i]->deadline_ns = now_ns + (all[i] == &answers ? HOUR_NS : TIMEOUT_NS);
-        send_to(&workers[0], (struct message){ADOPT, all[i], NULL});
+        send_to(&workers[0], (struct message){ADOPT, all[i], nullptr});
     }
     for (struct worker *worker = workers; worker < workers + THREADS; worker++)
-        if (pthread_create(&worker->thread, NULL, work, worker) != 0)
+        if (pthread_create(&worker->thread, nullptr, work, worker) != 0)
             errx(1, "cannot start a thread");
     send_to(&workers[0], (struct message){MOVE, &moves, &workers[1]});
     send_to(&workers[0], (struct message){MOVE, &answers, &workers[1]});
-    send_to(&workers[0], (struct message){CANCEL, &answers, NULL});
+    send_to(&workers[0], (struct message){CANCEL, &answers, nullptr});
 
     for (size_t i = 0; i < 3; i++)
-        if (read(ended[0], &(char){0}, 1) != 1)
+        if (read(ended[0], &(char){}, 1) != 1)
             err(1, "cannot wait");
     for (struct worker *worker = workers; worker < workers + THREADS; worker++) {
-        send_to(worker, (struct message){QUIT, NULL, NULL});
-        pthread_join(worker->thread, NULL);
+        send_to(worker, (struct message){QUIT, nullptr, nullptr});
+        pthread_join(worker->thread, nullptr);
         lapse_driver_free(worker->driver);
     }
     /* On a very slow machine, `moves` times out before it can move. */

@@ -1,36 +1,27 @@
 /* SPDX-License-Identifier: MIT */
-/* What lapse takes from gcc and clang beyond C11, and what other compilers get in its place. */
+/* What lapse takes from gcc and clang beyond C23. */
 #ifndef LAPSE_COMPILER_H
 #define LAPSE_COMPILER_H
 
+#if !defined(__cplusplus) && (__STDC_VERSION__ <= 201710L || !__has_include(<stdckdint.h>))
+#error "lapse is written in C23: compile it with -std=c23, under GCC 16 or clang 22"
+#endif
+
 #include <stdint.h>
 
-#if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-#else
+#ifdef __OPTIMIZE_SIZE__
 #define ALWAYS_INLINE inline
+#else
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #endif
 
-#ifdef __GNUC__
-#define SHARED _Atomic /* for a word that threads read with no lock */
-#define NEVER_INLINE __attribute__((noinline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#else
-#define SHARED volatile
-#define NEVER_INLINE
-#define LIKELY(condition) (condition)
-#define UNLIKELY(condition) (condition)
-#endif
 
 /* Starts to load the cache line at `address`, which need not be valid. */
 static ALWAYS_INLINE void prefetch(const void *address)
 {
-#ifdef __GNUC__
     __builtin_prefetch(address);
-#else
-    (void)address;
-#endif
 }
 
 /*
@@ -46,7 +37,7 @@ static ALWAYS_INLINE void *choose(int condition, void *yes, void *no)
 /* The processor's count of cycles, read without waiting for earlier loads. 0 if it has none. */
 static ALWAYS_INLINE uint64_t cycle_count(void)
 {
-#if defined(__GNUC__) && defined(__x86_64__)
+#ifdef __x86_64__
     return __builtin_ia32_rdtsc();
 #else
     return 0;
@@ -56,24 +47,13 @@ static ALWAYS_INLINE uint64_t cycle_count(void)
 /* The index of the highest set bit. `bits` is not 0. */
 static inline unsigned highest_bit(uint64_t bits)
 {
-#ifdef __GNUC__
-    return 63 ^ (unsigned)__builtin_clzll(bits);
-#else
-    unsigned index = 0;
-    for (unsigned half = 32; half > 0; half /= 2)
-        index += bits >> (index + half) ? half : 0;
-    return index;
-#endif
+    return 63 ^ (unsigned)__builtin_clzg(bits);
 }
 
 /* The index of the lowest set bit. `bits` is not 0. */
 static inline unsigned lowest_bit(uint64_t bits)
 {
-#ifdef __GNUC__
-    return (unsigned)__builtin_ctzll(bits);
-#else
-    return highest_bit(bits & (0 - bits));
-#endif
+    return (unsigned)__builtin_ctzg(bits);
 }
 
 #endif

@@ -6,7 +6,6 @@
 #ifndef LAPSE_OPTIONS_H
 #define LAPSE_OPTIONS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -16,7 +15,7 @@
  */
 static inline bool options_read(void *ours, size_t size, const void *given, size_t given_size)
 {
-    enum { LARGEST = 4096 }; /* a larger size is garbage */
+    constexpr size_t LARGEST = 4096; /* a larger size is garbage */
     if (given_size < sizeof(size_t) || given_size > LARGEST)
         return false;
     for (size_t i = size; i < given_size; i++)

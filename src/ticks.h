@@ -6,6 +6,7 @@
 #include "compiler.h"
 
 #include <lapse/lapse.h>
+#include <stdckdint.h>
 
 static inline lapse_tick earlier(lapse_tick a, lapse_tick b)
 {
@@ -24,7 +25,8 @@ static inline size_t fewer(size_t a, size_t b)
 
 static inline lapse_tick saturating_sum(lapse_tick time, lapse_tick delay)
 {
-    return time + delay < time ? LAPSE_NEVER : time + delay;
+    lapse_tick sum;
+    return ckd_add(&sum, time, delay) ? LAPSE_NEVER : sum;
 }
 
 /* Of the ticks from `first` to `last`, the one with the most trailing zero bits that can fire. */

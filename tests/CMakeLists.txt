@@ -1,4 +1,4 @@
-pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+cmake_pkg_config(IMPORT cmocka REQUIRED)
 
 # lapse_test(NAME SOURCES ... [LIBRARIES ...] [LABELS ...] [FAILING_ALLOC]) adds a cmocka program.
 # FAILING_ALLOC routes its allocations through support/failing_alloc.h. Tests with the label

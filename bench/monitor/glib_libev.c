@@ -13,7 +13,7 @@
 #include <string.h>
 
 /* Half a tick more, so that rounding cannot decide a beat that comes at its deadline. */
-#define TIMEOUT_SECONDS ((TIMEOUT + 0.5) / 1000)
+constexpr double TIMEOUT_SECONDS = (TIMEOUT + 0.5) / 1000;
 
 typedef struct {
     ev_timer timer;
@@ -33,9 +33,8 @@ static void open_table(uint64_t now)
     loop = ev_loop_new(EVBACKEND_POLL); /* the cheapest, with no descriptors */
 }
 
-static void on_timer(struct ev_loop *owner, ev_timer *timer, int events)
+static void on_timer(struct ev_loop *owner, ev_timer *timer, int)
 {
-    (void)events;
     timer->repeat = ((client *)timer)->last_beat + TIMEOUT_SECONDS - present;
     if (timer->repeat > 0) {
         ev_timer_again(owner, timer);

@@ -49,7 +49,7 @@ static void beat_by_id(const char *keys, size_t size, size_t count)
 
 static size_t advance(uint64_t now)
 {
-    enum { CAPACITY = 1024 };
+    constexpr size_t CAPACITY = 1024;
     static lapse_transition batch[CAPACITY];
     size_t downs = 0, count;
     present = now;

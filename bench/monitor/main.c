@@ -17,11 +17,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { PERIOD = 5000, START = 123456789, LEAST_BEATS = 256, LONGEST_KEY = 256, MOST_RUNS = 5 };
+constexpr uint64_t PERIOD = 5000;
+constexpr size_t START = 123'456'789;
+constexpr size_t LEAST_BEATS = 256;
+constexpr size_t LONGEST_KEY = 256;
+constexpr size_t MOST_RUNS = 5;
 
 static const subject *const subjects[] = {&glib_timer_again, &glib_lazy_timer, &lapse_single,
                                           &lapse_batched, &lapse_by_id};
-enum { SUBJECTS = sizeof subjects / sizeof subjects[0] };
+constexpr size_t SUBJECTS = sizeof subjects / sizeof subjects[0];
 
 typedef struct {
     size_t keys, key_size;
@@ -29,7 +33,7 @@ typedef struct {
     size_t runs;
 } workload;
 
-enum { BEAT_NS, BYTES, GROWTH_TAIL_US, GROWTH_MAX_US, SILENCE_MS, DOWNS, FIGURES };
+enum : uint8_t { BEAT_NS, BYTES, GROWTH_TAIL_US, GROWTH_MAX_US, SILENCE_MS, DOWNS, FIGURES };
 
 static char keys[MOST_BEATS * (LONGEST_KEY + 1)];
 uint32_t key_numbers[MOST_BEATS];
@@ -157,7 +161,7 @@ static workload workload_of(size_t key_count, size_t key_size, effort level)
 int main(int argc, char **argv)
 {
     effort level = measure_effort(argc, argv);
-    double *shared = mmap(NULL, FIGURES * sizeof *shared, PROT_READ | PROT_WRITE,
+    double *shared = mmap(nullptr, FIGURES * sizeof *shared, PROT_READ | PROT_WRITE,
                           MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)
         measure_fail("cannot map memory");
@@ -165,8 +169,8 @@ int main(int argc, char **argv)
 
     char **arguments = argv + 1 + (level != EFFORT_FULL);
     if (arguments[0]) {
-        size_t key_size = arguments[1] ? strtoul(arguments[1], NULL, 10) : 16;
-        compare(workload_of(strtoul(arguments[0], NULL, 10), key_size, level), shared);
+        size_t key_size = arguments[1] ? strtoul(arguments[1], nullptr, 10) : 16;
+        compare(workload_of(strtoul(arguments[0], nullptr, 10), key_size, level), shared);
         return 0;
     }
     compare(workload_of(1000, 16, level), shared);

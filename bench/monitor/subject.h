@@ -6,7 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { TIMEOUT = 30000, MOST_BEATS = 2048 };
+constexpr uint64_t TIMEOUT = 30000;
+constexpr size_t MOST_BEATS = 2048;
 
 typedef struct {
     const char *name;

@@ -1,6 +1,3 @@
-pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
-pkg_check_modules(libevent_core REQUIRED IMPORTED_TARGET libevent_core)
-
 lapse_bench(queue SOURCES compare.c trial.c ${PROJECT_SOURCE_DIR}/tests/support/process.c)
 lapse_bench(queue_budget SOURCES budget.c LIBRARIES lapse)
 lapse_bench(timetable_pauses SOURCES pauses.c LIBRARIES lapse)

@@ -9,7 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { BUDGET = 1000, TIMEOUT = 30000 };
+constexpr size_t BUDGET = 1000;
+constexpr size_t TIMEOUT = 30000;
 
 struct object {
     lapse_timer timer;
@@ -88,7 +89,7 @@ static size_t allocated(void)
 /* Means over many queues, since memory is counted in pages. */
 static void report_memory(lapse_kind kind, const char *name, size_t count)
 {
-    enum { QUEUES = 1000 };
+    constexpr size_t QUEUES = 1000;
     static lapse_queue *queues[QUEUES];
     size_t resident = measure_resident(), before = allocated();
     for (size_t i = 0; i < QUEUES; i++)
@@ -108,7 +109,7 @@ int main(int argc, char **argv)
 {
     effort effort = measure_effort(argc, argv);
     size_t count = effort == EFFORT_CHECK ? 30000 : 1000000;
-    printf("%zu timers; a budget of %d\n", count, BUDGET);
+    printf("%zu timers; a budget of %zu\n", count, BUDGET);
     report_memory(LAPSE_WHEEL, "wheel", count);
     report_memory(LAPSE_HEAP, "heap", count);
     report_memory(LAPSE_SORTED_LIST, "sorted list", count);

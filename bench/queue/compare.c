@@ -19,9 +19,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SUBJECTS_AT_MOST = 24, ROUNDS_AT_MOST = 5, TIMED_OUT = 124 };
+constexpr size_t SUBJECTS_AT_MOST = 24;
+constexpr size_t ROUNDS_AT_MOST = 5;
+constexpr int TIMED_OUT = 124;
 
-enum { EFFORT_ALL = EFFORT_FULL + 1 };
+constexpr int EFFORT_ALL = EFFORT_FULL + 1;
 
 static const struct plan {
     size_t most_timers, most_timers_in_other_shapes, most_timers_in_a_list;
@@ -38,7 +40,7 @@ static const struct plan {
 
 struct subject {
     const char *name, *program;
-    enum { HEADLINE, OURS, OUR_LIST, PEER } role;
+    enum : uint8_t { HEADLINE, OURS, OUR_LIST, PEER } role;
 };
 
 struct result {
@@ -53,10 +55,7 @@ struct cell {
     size_t timers;
 };
 
-#define SUBJECT(name, role)                                                                        \
-    {                                                                                              \
-        name, BIN_DIR "/bench_subject_" name, role                                                 \
-    }
+#define SUBJECT(name, role) {name, BIN_DIR "/bench_subject_" name, role}
 static struct subject subjects[SUBJECTS_AT_MOST] = {
     SUBJECT("timetable", HEADLINE),
     SUBJECT("wheel", HEADLINE),
@@ -121,12 +120,12 @@ static void run_once(const struct subject *subject, const struct cell *cell, str
     snprintf(round_seed, sizeof round_seed, "%lu", seed + result->runs);
     const char *const command[] = {"timeout",         plan->give_up,  subject->program,
                                    cell->shape->name, cell->workload, timers,
-                                   plan->operations,  round_seed,     NULL};
+                                   plan->operations,  round_seed,     nullptr};
     uint64_t began = trial_clock();
-    process_result ran = process_run(command, NULL);
+    process_result ran = process_run(command, nullptr);
     result->seconds += (double)(trial_clock() - began) / 1e9;
     if (ran.status == 0)
-        result->times[result->runs++] = strtod(ran.output, NULL);
+        result->times[result->runs++] = strtod(ran.output, nullptr);
     else if (ran.status != TIMED_OUT && ran.status != OUT_OF_RANGE)
         measure_fail("%s failed on %s %s with %s timers: %s", subject->name, cell->shape->name,
                      cell->workload, timers, ran.errors);
@@ -135,7 +134,7 @@ static void run_once(const struct subject *subject, const struct cell *cell, str
 
 static void report(const struct cell *cell, struct result *results)
 {
-    double medians[SUBJECTS_AT_MOST] = {0}, best_peer = 0;
+    double medians[SUBJECTS_AT_MOST] = {}, best_peer = 0;
     fprintf(stderr, "%-13s %-9s %8zu ", cell->shape->name, cell->workload, cell->timers);
     for (size_t i = 0; subjects[i].name; i++) {
         struct result *result = &results[i];
@@ -164,7 +163,7 @@ static void report(const struct cell *cell, struct result *results)
 
 static void run_cell(const struct cell *cell)
 {
-    struct result results[SUBJECTS_AT_MOST] = {0};
+    struct result results[SUBJECTS_AT_MOST] = {};
     for (size_t round = 0; round < plan->rounds; round++) {
         for (size_t i = 0; subjects[i].name; i++) {
             /* These are in every ratio, so they always run a few times. */
@@ -200,15 +199,15 @@ static void run_shape(const struct shape *shape)
 static void read_options(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"shape", 1, NULL, 0},   {"workload", 1, NULL, 1}, {"timers", 1, NULL, 2},
-        {"subject", 1, NULL, 3}, {"seed", 1, NULL, 's'},   {"quick", 0, NULL, 'e'},
-        {"check", 0, NULL, 'e'}, {"all", 0, NULL, 'a'},    {0},
+        {"shape", 1, nullptr, 0},   {"workload", 1, nullptr, 1}, {"timers", 1, nullptr, 2},
+        {"subject", 1, nullptr, 3}, {"seed", 1, nullptr, 's'},   {"quick", 0, nullptr, 'e'},
+        {"check", 0, nullptr, 'e'}, {"all", 0, nullptr, 'a'},    {0},
     };
     char *const lists[] = {picked_shapes, picked_workloads, picked_timers, picked_subjects};
     plan = &plans[measure_effort(argc, argv)];
-    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, "", options, nullptr)) != -1;) {
         if (option == 's') {
-            seed = strtoul(optarg, NULL, 10);
+            seed = strtoul(optarg, nullptr, 10);
         } else if (option == 'a') {
             plan = &plans[EFFORT_ALL];
         } else if (option <= 3) {

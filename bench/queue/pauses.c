@@ -10,9 +10,11 @@
 
 #include <stdio.h>
 
-enum { ROUNDS = 5, START = 1000, BATCH = 64 };
+constexpr size_t ROUNDS = 5;
+constexpr lapse_tick START = 1000;
+constexpr size_t BATCH = 64;
 
-typedef enum { ONE_DEADLINE, SPREAD, STOPPED } deadlines;
+typedef enum : uint8_t { ONE_DEADLINE, SPREAD, STOPPED } deadlines;
 
 static void set_all(lapse_timetable *table, size_t size, deadlines kind, lapse_tick base)
 {

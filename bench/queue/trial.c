@@ -25,7 +25,7 @@ const struct shape shapes[] = {
 const size_t shape_count = sizeof shapes / sizeof shapes[0];
 
 /* Inputs repeat no sooner than this, which is more than a branch predictor learns. */
-enum { DRAWS_AT_LEAST = 1 << 16 };
+constexpr size_t DRAWS_AT_LEAST = 1 << 16;
 
 uint64_t trial_stretch(const struct trial *trial, uint64_t elapsed)
 {
@@ -62,9 +62,9 @@ const char *trial_prepare(struct trial *trial, int argc, char **argv)
 {
     if (argc != 6)
         measure_fail("usage: %s SHAPE WORKLOAD TIMERS OPERATIONS SEED", argv[0]);
-    *trial = (struct trial){.timers = strtoul(argv[3], NULL, 10),
-                            .operations = strtoul(argv[4], NULL, 10)};
-    uint64_t seed = strtoull(argv[5], NULL, 10);
+    *trial = (struct trial){.timers = strtoul(argv[3], nullptr, 10),
+                            .operations = strtoul(argv[4], nullptr, 10)};
+    uint64_t seed = strtoull(argv[5], nullptr, 10);
     for (size_t i = 0; i < shape_count; i++) {
         if (strcmp(shapes[i].name, argv[1]) == 0)
             trial->shape = &shapes[i];

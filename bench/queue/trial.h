@@ -3,11 +3,10 @@
 #ifndef BENCH_QUEUE_TRIAL_H
 #define BENCH_QUEUE_TRIAL_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum spread { UNIFORM, ONE_DELAY, ONE_TICK, CLASSES, BURSTS };
+enum spread : uint8_t { UNIFORM, ONE_DELAY, ONE_TICK, CLASSES, BURSTS };
 
 struct shape {
     const char *name;
@@ -35,11 +34,11 @@ struct trial {
 };
 
 /* Times a timer is picked, on average, in the half of the longest delay that a heartbeat lasts. */
-enum { PICKS_PER_TIMEOUT = 6 };
+constexpr unsigned PICKS_PER_TIMEOUT = 6;
 
 /* The exit status of a subject that cannot run a trial, as when its clock does not reach that far.
  */
-enum { OUT_OF_RANGE = 3 };
+constexpr int OUT_OF_RANGE = 3;
 
 /* Reads SHAPE WORKLOAD TIMERS OPERATIONS SEED from the command line. Returns the workload. */
 const char *trial_prepare(struct trial *trial, int argc, char **argv);

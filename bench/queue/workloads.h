@@ -43,10 +43,11 @@ static inline void subject_advance(uint64_t now);
 static inline uint64_t subject_next(uint64_t now);
 
 /* Objects that requests use in turn, beside the trial's timers; and those in use at once. */
-enum { REQUESTS = 128, IN_FLIGHT = 64 };
+constexpr size_t REQUESTS = 128;
+constexpr size_t IN_FLIGHT = 64;
 
 /* With more objects than this, a subject that gets numbers back prefetches their objects. */
-enum { OBJECTS_IN_CACHE = 16384 };
+constexpr size_t OBJECTS_IN_CACHE = 16384;
 
 struct object {
     subject_timer timer;
@@ -134,7 +135,8 @@ static inline void advance_to(uint64_t now)
     subject_advance(now);
 }
 
-static NEVER_INLINE void start_each(const uint32_t *order, const uint64_t *delays, size_t count)
+[[gnu::noinline]] static void start_each(const uint32_t *order, const uint64_t *delays,
+                                         size_t count)
 {
     struct objects objects = run.objects;
     uint64_t now = run.now;
@@ -142,7 +144,7 @@ static NEVER_INLINE void start_each(const uint32_t *order, const uint64_t *delay
         start(handle_in(objects, *order), now, *delays++);
 }
 
-static NEVER_INLINE void push_each(const uint32_t *order, uint64_t delay, size_t count)
+[[gnu::noinline]] static void push_each(const uint32_t *order, uint64_t delay, size_t count)
 {
     struct objects objects = run.objects;
     uint64_t now = run.now;
@@ -150,7 +152,7 @@ static NEVER_INLINE void push_each(const uint32_t *order, uint64_t delay, size_t
         push(handle_in(objects, *order), now, delay);
 }
 
-static NEVER_INLINE void stop_each(const uint32_t *order, size_t count)
+[[gnu::noinline]] static void stop_each(const uint32_t *order, size_t count)
 {
     struct objects objects = run.objects;
     for (const uint32_t *end = order + count; order < end; order++)
@@ -266,7 +268,7 @@ static double cancel(void)
     return result;
 }
 
-static NEVER_INLINE void serve_each(const uint32_t *order, size_t count, uint64_t delay)
+[[gnu::noinline]] static void serve_each(const uint32_t *order, size_t count, uint64_t delay)
 {
     struct objects objects = run.objects;
     uint64_t now = run.now;
@@ -279,7 +281,7 @@ static NEVER_INLINE void serve_each(const uint32_t *order, size_t count, uint64_
 /* The requests' objects are a pool, after those of the idle timers, which fire as time runs. */
 static double request(void)
 {
-    enum { PER_TICK = 1024 };
+    constexpr size_t PER_TICK = 1024;
     static uint32_t order[PER_TICK + IN_FLIGHT];
     for (size_t i = 0; i < PER_TICK + IN_FLIGHT; i++)
         order[i] = (uint32_t)(trial.timers + i * 37 % REQUESTS);
@@ -320,7 +322,7 @@ static double wake_ups(void)
 /* The third-longest advance, in nanoseconds. */
 static double stall(void)
 {
-    enum { ADVANCES = 140000 };
+    constexpr size_t ADVANCES = 140000;
     static double times[ADVANCES];
     fill();
     run.holding = true;

@@ -1,5 +1,3 @@
-pkg_check_modules(service_peers REQUIRED IMPORTED_TARGET libuv libevent_core libevent_pthreads)
-
 # bench_real_time uses the static library and bench_real_time_shared the shared one. Each has its
 # own metered copy of the example server.
 foreach(library lapse lapse-shared)
@@ -16,7 +14,7 @@ foreach(library lapse lapse-shared)
   lapse_bench(${name}
     SOURCES main.c calls.c sleepers.c chains.c
             lateness.c libuv.c server.c ../../tests/support/process.c
-    LIBRARIES ${library} PkgConfig::service_peers)
+    LIBRARIES ${library} PkgConfig::libuv PkgConfig::libevent_core PkgConfig::libevent_pthreads)
   target_compile_definitions(bench_${name} PRIVATE METERED_SERVER="$<TARGET_FILE:metered_${name}>")
   add_dependencies(bench_${name} metered_${name})
 endforeach()

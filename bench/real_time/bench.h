@@ -12,11 +12,11 @@
 #include "measure.h"
 #include "support/random.h"
 
-#define MICROSECOND UINT64_C(1000)
-#define MILLISECOND UINT64_C(1000000)
-#define SECOND UINT64_C(1000000000)
+constexpr uint64_t MICROSECOND = 1000;
+constexpr uint64_t MILLISECOND = 1'000'000;
+constexpr uint64_t SECOND = 1'000'000'000;
 
-enum { MOST_ROUNDS = 3 };
+constexpr size_t MOST_ROUNDS = 3;
 
 typedef struct {
     size_t rounds;    /* subjects take turns this many times */
@@ -47,7 +47,7 @@ static inline struct timespec timespec_of(uint64_t ns)
 static inline void sleep_ns(uint64_t ns)
 {
     struct timespec time = timespec_of(ns);
-    nanosleep(&time, NULL);
+    nanosleep(&time, nullptr);
 }
 
 static inline void require(bool condition, const char *what)
@@ -58,7 +58,7 @@ static inline void require(bool condition, const char *what)
 
 static inline lapse_service *new_service(void)
 {
-    lapse_service *service = lapse_service_new(NULL);
+    lapse_service *service = lapse_service_new(nullptr);
     require(service, "cannot start a service");
     return service;
 }
@@ -66,7 +66,7 @@ static inline lapse_service *new_service(void)
 static inline pthread_t spawn(void *(*run)(void *), void *argument)
 {
     pthread_t thread;
-    require(pthread_create(&thread, NULL, run, argument) == 0, "cannot start a thread");
+    require(pthread_create(&thread, nullptr, run, argument) == 0, "cannot start a thread");
     return thread;
 }
 

@@ -13,11 +13,9 @@
 
 #include "bench.h"
 
-enum {
-    MOST_THREADS = 8,
-    POSIX_MOST = 20000, /* each counts against RLIMIT_SIGPENDING */
-    BATCH = 64          /* pairs between looks at the stop flag */
-};
+constexpr size_t MOST_THREADS = 8;
+constexpr size_t POSIX_MOST = 20000; /* each counts against RLIMIT_SIGPENDING */
+constexpr int BATCH = 64;            /* pairs between looks at the stop flag */
 
 /* Timers are numbered. `start` and `stop` return whether they did what they should. */
 typedef struct {
@@ -32,17 +30,15 @@ static lapse_service *service;
 static struct object {
     lapse_task task;
     char rest[64 - sizeof(lapse_task)];
-} * objects;
+} *objects;
 
-static void task_fired(lapse_service *owner, lapse_task *task)
+static void task_fired(lapse_service *, lapse_task *)
 {
-    (void)owner, (void)task;
     measure_fail("a task fired early");
 }
 
-static void service_open(void *state, size_t count)
+static void service_open(void *, size_t count)
 {
-    (void)state;
     service = new_service();
     objects = aligned_alloc(sizeof *objects, count * sizeof *objects);
     require(objects, "no memory");
@@ -50,21 +46,18 @@ static void service_open(void *state, size_t count)
         lapse_task_init(&objects[i].task, task_fired);
 }
 
-static bool service_start(void *state, size_t timer, uint64_t delay_ns)
+static bool service_start(void *, size_t timer, uint64_t delay_ns)
 {
-    (void)state;
     return lapse_service_start(service, &objects[timer].task, delay_ns) == 0;
 }
 
-static bool service_stop(void *state, size_t timer)
+static bool service_stop(void *, size_t timer)
 {
-    (void)state;
     return lapse_service_stop(service, &objects[timer].task) == LAPSE_STOPPED;
 }
 
-static void service_close(void *state, size_t count)
+static void service_close(void *, size_t)
 {
-    (void)state, (void)count;
     lapse_service_free(service);
     free(objects);
 }
@@ -78,16 +71,15 @@ typedef struct {
 
 static libevent coarse, precise;
 
-static void event_fired(evutil_socket_t fd, short what, void *context)
+static void event_fired(evutil_socket_t, short, void *)
 {
-    (void)fd, (void)what, (void)context;
     measure_fail("an event fired early");
 }
 
 static void *dispatch(void *base)
 {
     event_base_loop(base, EVLOOP_NO_EXIT_ON_EMPTY);
-    return NULL;
+    return nullptr;
 }
 
 static void libevent_open(void *state, size_t count)
@@ -100,7 +92,7 @@ static void libevent_open(void *state, size_t count)
     require(self->base, "cannot make an event base");
     self->events = measure_alloc(count, sizeof *self->events);
     for (size_t i = 0; i < count; i++)
-        evtimer_assign(&self->events[i], self->base, event_fired, NULL);
+        evtimer_assign(&self->events[i], self->base, event_fired, nullptr);
     self->dispatcher = spawn(dispatch, self->base);
 }
 
@@ -115,12 +107,11 @@ static bool libevent_stop(void *state, size_t timer)
     return event_del_noblock(&((libevent *)state)->events[timer]) == 0;
 }
 
-static void libevent_close(void *state, size_t count)
+static void libevent_close(void *state, size_t)
 {
-    (void)count;
     libevent *self = state;
-    event_base_loopexit(self->base, NULL);
-    pthread_join(self->dispatcher, NULL);
+    event_base_loopexit(self->base, nullptr);
+    pthread_join(self->dispatcher, nullptr);
     event_base_free(self->base);
     free(self->events);
 }
@@ -128,20 +119,18 @@ static void libevent_close(void *state, size_t count)
 static timer_t *posix_timers;
 
 /* With no sigevent, one that fired would end the run with SIGALRM. */
-static void posix_open(void *state, size_t count)
+static void posix_open(void *, size_t count)
 {
-    (void)state;
     posix_timers = measure_alloc(count, sizeof *posix_timers);
     for (size_t i = 0; i < count; i++)
-        require(timer_create(CLOCK_MONOTONIC, NULL, &posix_timers[i]) == 0,
+        require(timer_create(CLOCK_MONOTONIC, nullptr, &posix_timers[i]) == 0,
                 "too many POSIX timers: raise ulimit -i");
 }
 
-static bool posix_start(void *state, size_t timer, uint64_t delay_ns)
+static bool posix_start(void *, size_t timer, uint64_t delay_ns)
 {
-    (void)state;
     struct itimerspec setting = {.it_value = timespec_of(delay_ns)};
-    return timer_settime(posix_timers[timer], 0, &setting, NULL) == 0;
+    return timer_settime(posix_timers[timer], 0, &setting, nullptr) == 0;
 }
 
 static bool posix_stop(void *state, size_t timer)
@@ -149,23 +138,23 @@ static bool posix_stop(void *state, size_t timer)
     return posix_start(state, timer, 0);
 }
 
-static void posix_close(void *state, size_t count)
+static void posix_close(void *, size_t count)
 {
-    (void)state;
     for (size_t i = 0; i < count; i++)
         timer_delete(posix_timers[i]);
     free(posix_timers);
 }
 
 static const subject subjects[] = {
-    {NULL, service_open, service_start, service_stop, service_close},
+    {nullptr, service_open, service_start, service_stop, service_close},
     {&coarse, libevent_open, libevent_start, libevent_stop, libevent_close},
     {&precise, libevent_open, libevent_start, libevent_stop, libevent_close},
-    {NULL, posix_open, posix_start, posix_stop, posix_close},
+    {nullptr, posix_open, posix_start, posix_stop, posix_close},
 };
-enum { SUBJECTS = sizeof subjects / sizeof subjects[0], SPACING = 4 /* between own timers */ };
+constexpr int SUBJECTS = sizeof subjects / sizeof subjects[0];
+constexpr size_t SPACING = 4; /* between own timers */
 
-typedef enum { OWN, RANDOM, SPACED, PATTERNS } pattern;
+typedef enum : uint8_t { OWN, RANDOM, SPACED, PATTERNS } pattern;
 
 typedef struct {
     const subject *subject;
@@ -209,7 +198,7 @@ static void *call(void *argument)
     } while (calling);
     require(right, "a start or a stop failed");
     *(caller *)argument = self;
-    return NULL;
+    return nullptr;
 }
 
 /* Nanoseconds of elapsed time per pair, over all threads. */
@@ -234,7 +223,7 @@ static double time_pairs(const subject *tested, size_t pending, size_t threads, 
     sleep_ns(time_ns);
     calling = false;
     for (size_t i = 0; i < threads; i++) {
-        pthread_join(running[i], NULL);
+        pthread_join(running[i], nullptr);
         pairs += callers[i].pairs;
     }
     return (double)(now_ns() - began) / (double)pairs;
@@ -263,7 +252,7 @@ void bench_calls(const scale *size)
            "timer_settime");
     const size_t sizes[] = {1000, size->crowd / (1000000 / POSIX_MOST), size->crowd};
     for (size_t n = 0; n < sizeof sizes / sizeof sizes[0]; n++) {
-        const size_t pending = sizes[n], count = pending + (size_t)(MOST_THREADS + 1) * SPACING;
+        const size_t pending = sizes[n], count = pending + (MOST_THREADS + 1) * SPACING;
         const size_t used = pending <= POSIX_MOST ? SUBJECTS : SUBJECTS - 1;
         for (size_t s = 0; s < used; s++) {
             uint64_t seed = 1;

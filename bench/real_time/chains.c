@@ -32,15 +32,15 @@ static void run_on_libuv(bool native, lapse_timer *timer)
     uv_loop_t loop;
     lapse_uv adapter;
     uv_timer_t own;
-    require(uv_loop_init(&loop) == 0 && lapse_uv_init(&adapter, &loop, NULL) == 0, "no loop");
+    require(uv_loop_init(&loop) == 0 && lapse_uv_init(&adapter, &loop, nullptr) == 0, "no loop");
     uv_timer_init(&loop, &own);
     if (native)
         uv_timer_start(&own, on_uv_link, delay_ms, 0);
     else
         start_link(adapter.driver, timer);
     uv_run(&loop, UV_RUN_DEFAULT);
-    lapse_uv_close(&adapter, NULL);
-    uv_close((uv_handle_t *)&own, NULL);
+    lapse_uv_close(&adapter, nullptr);
+    uv_close((uv_handle_t *)&own, nullptr);
     uv_run(&loop, UV_RUN_DEFAULT);
     uv_loop_close(&loop);
 }
@@ -50,9 +50,8 @@ static void add_event_link(struct event *event)
     event_add(event, &(struct timeval){.tv_usec = (long)delay_ms * 1000});
 }
 
-static void on_event_link(evutil_socket_t fd, short what, void *event)
+static void on_event_link(evutil_socket_t, short, void *event)
 {
-    (void)fd, (void)what;
     if (--left > 0)
         add_event_link(event);
 }
@@ -61,7 +60,7 @@ static void run_on_libevent(bool native, lapse_timer *timer)
 {
     struct event_base *base = event_base_new();
     lapse_event adapter;
-    require(base && lapse_event_init(&adapter, base, NULL) == 0, "no loop");
+    require(base && lapse_event_init(&adapter, base, nullptr) == 0, "no loop");
     struct event *own = evtimer_new(base, on_event_link, event_self_cbarg());
     if (native)
         add_event_link(own);

@@ -10,7 +10,8 @@
 
 #include "bench.h"
 
-enum { MOST_SAMPLES = 1 << 22, RIVALS = 8 };
+constexpr size_t MOST_SAMPLES = 1 << 22;
+constexpr size_t RIVALS = 8;
 
 typedef struct {
     double *values;
@@ -58,8 +59,8 @@ static void on_timerfd(const scale *size)
     for (uint64_t due = 0, end = now_ns() + 2 * size->span_ns; due < end;) {
         due = now_ns() + probe_delay();
         struct itimerspec setting = {.it_value = timespec_of(due)};
-        require(timerfd_settime(fd, TFD_TIMER_ABSTIME, &setting, NULL) == 0 &&
-                    read(fd, &(uint64_t){0}, sizeof(uint64_t)) > 0,
+        require(timerfd_settime(fd, TFD_TIMER_ABSTIME, &setting, nullptr) == 0 &&
+                    read(fd, &(uint64_t){}, sizeof(uint64_t)) > 0,
                 "the timerfd failed");
         record(taking, lateness_us(due));
     }
@@ -68,15 +69,14 @@ static void on_timerfd(const scale *size)
 
 static uint64_t timer_due_ns;
 
-static void timer_fired(lapse_queue *queue, lapse_timer *timer)
+static void timer_fired(lapse_queue *, lapse_timer *)
 {
-    (void)queue, (void)timer;
     record(taking, lateness_us(timer_due_ns));
 }
 
 static void on_descriptor(const scale *size)
 {
-    lapse_driver *driver = lapse_driver_new(NULL);
+    lapse_driver *driver = lapse_driver_new(nullptr);
     require(driver, "cannot make a driver");
     struct pollfd alarm = {.fd = lapse_driver_fd(driver), .events = POLLIN};
     lapse_timer timer;
@@ -165,9 +165,8 @@ typedef struct {
     uint64_t timeout_ns;
 } rival;
 
-static void ignore(lapse_service *service, lapse_task *task)
+static void ignore(lapse_service *, lapse_task *)
 {
-    (void)service, (void)task;
 }
 
 /* Postpones as fast as it can, going through its tasks in a scattered order. */
@@ -177,7 +176,7 @@ static void *postpone_all(void *argument)
     const size_t prime = 7919;
     for (size_t i = 0; busy; i = (i + prime) % self->count)
         lapse_service_postpone(self->service, &self->crowd[i].task, self->timeout_ns);
-    return NULL;
+    return nullptr;
 }
 
 static void among_rivals(const scale *size, size_t threads)
@@ -196,7 +195,7 @@ static void among_rivals(const scale *size, size_t threads)
     probe(service, 2 * timeout_ns);
     busy = false;
     for (size_t i = 0; i < threads; i++)
-        pthread_join(running[i], NULL);
+        pthread_join(running[i], nullptr);
     lapse_service_free(service);
     free(crowd);
 }
@@ -230,7 +229,7 @@ void bench_lateness(const scale *size)
         taking = &cases[turn % count].taken;
         cases[turn % count].run(size);
     }
-    taking = NULL;
+    taking = nullptr;
     printf("lateness: a crowd is %zu tasks\n", size->crowd);
     print_heading("microseconds");
     for (size_t i = 0; i < count; i++)
@@ -239,9 +238,8 @@ void bench_lateness(const scale *size)
 
 static _Atomic size_t expired;
 
-static void count_expiry(lapse_service *service, lapse_task *task)
+static void count_expiry(lapse_service *, lapse_task *)
 {
-    (void)service, (void)task;
     atomic_store_explicit(&expired, expired + 1, memory_order_relaxed);
 }
 
@@ -251,9 +249,8 @@ static void count_and_restart(lapse_service *service, lapse_task *task)
     start(service, object_of(task), 100 * SECOND);
 }
 
-static void hold_up(lapse_service *service, lapse_task *task)
+static void hold_up(lapse_service *, lapse_task *)
 {
-    (void)service, (void)task;
     while (busy)
         sleep_ns(MILLISECOND / 10);
 }
@@ -261,7 +258,7 @@ static void hold_up(lapse_service *service, lapse_task *task)
 /* A callback holds the thread until the whole crowd is due. Then this thread calls every 20 us. */
 static void time_expiry(const scale *size, lapse_task_callback *callback)
 {
-    samples waits = {0}, each = {0};
+    samples waits = {}, each = {};
     for (size_t round = 0; round < size->rounds; round++) {
         lapse_service *service = new_service();
         object blocker, own;

@@ -7,8 +7,8 @@
 
 #include "bench.h"
 
-typedef enum { EXPIRE, HOLD, HEARTBEAT, WORKLOADS } workload;
-typedef enum { ADAPTER, NATIVE, FLOOR } subject;
+typedef enum : uint8_t { EXPIRE, HOLD, HEARTBEAT, WORKLOADS } workload;
+typedef enum : uint8_t { ADAPTER, NATIVE, FLOOR } subject;
 
 typedef struct {
     lapse_timer timer;
@@ -76,11 +76,10 @@ static void on_pace(uv_timer_t *pace)
         start((size_t)random_below(&run.seed, run.count), run.span_ms, true);
 }
 
-static void close_handle(uv_handle_t *handle, void *unused)
+static void close_handle(uv_handle_t *handle, void *)
 {
-    (void)unused;
     if (!uv_is_closing(handle))
-        uv_close(handle, NULL);
+        uv_close(handle, nullptr);
 }
 
 /* Milliseconds of CPU time from the first start to the last firing. */
@@ -88,7 +87,7 @@ static double time_run(struct run setting, const uint32_t *order)
 {
     run = setting;
     uv_timer_t pace;
-    require(uv_loop_init(&loop) == 0 && lapse_uv_init(&adapter, &loop, NULL) == 0,
+    require(uv_loop_init(&loop) == 0 && lapse_uv_init(&adapter, &loop, nullptr) == 0,
             "cannot make a loop");
     uv_timer_init(&loop, &pace);
     for (size_t i = 0; i < run.count; i++) {
@@ -112,9 +111,9 @@ static double time_run(struct run setting, const uint32_t *order)
     /* On a loop that falls behind, a heartbeat may come after its timer has fired. */
     require(run.fired == expected || (run.workload == HEARTBEAT && run.fired > expected),
             "the wrong number of timers fired");
-    lapse_uv_close(&adapter, NULL);
+    lapse_uv_close(&adapter, nullptr);
     uv_run(&loop, UV_RUN_DEFAULT);
-    uv_walk(&loop, close_handle, NULL);
+    uv_walk(&loop, close_handle, nullptr);
     uv_run(&loop, UV_RUN_DEFAULT);
     require(uv_loop_close(&loop) == 0, "cannot close the loop");
     return (double)spent / 1e6;

@@ -19,9 +19,9 @@ int main(int argc, char **argv)
                     {"expiry", bench_expiry}, {"idle", bench_idle},
                     {"libuv", bench_libuv},   {"server", bench_server}};
 
-    const char *only = argc > 1 && argv[argc - 1][0] != '-' ? argv[argc - 1] : NULL;
+    const char *only = argc > 1 && argv[argc - 1][0] != '-' ? argv[argc - 1] : nullptr;
     bool ran = false;
-    setvbuf(stdout, NULL, _IOLBF, 0);
+    setvbuf(stdout, nullptr, _IOLBF, 0);
     for (size_t i = 0; i < sizeof sections / sizeof sections[0]; i++) {
         if (!only || strcmp(only, sections[i].name) == 0) {
             sections[i].run(&scales[measure_effort(argc, argv)]);

@@ -63,9 +63,8 @@ static void call_unmetered(lapse_queue *queue, lapse_timer *timer)
     enter();
 }
 
-static void finish(int signal)
+static void finish(int)
 {
-    (void)signal;
     _exit(write(STDOUT_FILENO, &spent_ns, sizeof spent_ns) != sizeof spent_ns);
 }
 
@@ -76,7 +75,7 @@ void __wrap_lapse_timer_init(lapse_timer *timer, lapse_callback *callback)
     if (begun)
         on_silence = callback;
     else
-        sigaction(SIGTERM, &(struct sigaction){.sa_handler = finish}, NULL);
+        sigaction(SIGTERM, &(struct sigaction){.sa_handler = finish}, nullptr);
     __real_lapse_timer_init(timer, begun ? call_unmetered : callback);
     begun = true;
 }

@@ -11,7 +11,9 @@
 #include "bench.h"
 #include "real_time/loopback.h"
 
-enum { SILENT_ONE_IN = 10, BEATS_BEFORE_SILENCE = 5, TIMEOUT_SPANS = 3 };
+constexpr size_t SILENT_ONE_IN = 10;
+constexpr size_t BEATS_BEFORE_SILENCE = 5;
+constexpr uint64_t TIMEOUT_SPANS = 3;
 
 typedef struct {
     int fd;
@@ -70,7 +72,7 @@ void bench_server(const scale *size)
     allow_descriptors(count);
     char timeout_ms[24];
     snprintf(timeout_ms, sizeof timeout_ms, "%d", (int)(TIMEOUT_SPANS * span_ns / MILLISECOND));
-    process server = process_start(ARGUMENTS(METERED_SERVER, "0", timeout_ms), NULL);
+    process server = process_start(ARGUMENTS(METERED_SERVER, "0", timeout_ms), nullptr);
     int port = loopback_read_port(&server, "listening on", 60000);
     require(port > 0, "the server did not start");
 
@@ -78,7 +80,7 @@ void bench_server(const scale *size)
     double *lateness = measure_alloc(silent, sizeof *lateness);
     run_clients(clients, count, port, span_ns, lateness);
     kill(server.pid, SIGTERM);
-    process_result result = process_finish(&server, NULL, 0);
+    process_result result = process_finish(&server, nullptr, 0);
     uint64_t lapse_ns;
     require(result.status == 0 && result.output_size >= sizeof lapse_ns, "the server failed");
     memcpy(&lapse_ns, result.output + result.output_size - sizeof lapse_ns, sizeof lapse_ns);

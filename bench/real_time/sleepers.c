@@ -8,7 +8,7 @@
 
 #include "bench.h"
 
-enum { MOST_SLEEPERS = 1000 };
+constexpr size_t MOST_SLEEPERS = 1000;
 
 typedef struct {
     lapse_task timeout;
@@ -22,9 +22,8 @@ static bool uses_plain;
 static atomic_bool requesting;
 static atomic_uint false_timeouts;
 
-static void time_out(lapse_service *owner, lapse_task *task)
+static void time_out(lapse_service *, lapse_task *)
 {
-    (void)owner, (void)task;
     false_timeouts++;
 }
 
@@ -56,14 +55,14 @@ static void *make_requests(void *argument)
         sleep_ns(5 * MILLISECOND);
         timed_call(self, false);
     }
-    return NULL;
+    return nullptr;
 }
 
 static void *call_nonstop(void *argument)
 {
     for (bool starts = true; requesting; starts = !starts)
         call(argument, starts, 100 * SECOND);
-    return NULL;
+    return nullptr;
 }
 
 static void run_sleepers(size_t threads, bool has_rival, uint64_t time_ns)
@@ -73,7 +72,7 @@ static void run_sleepers(size_t threads, bool has_rival, uint64_t time_ns)
     requesting = true;
     false_timeouts = 0;
     for (sleeper *each = sleepers; each < sleepers + threads; each++) {
-        *each = (sleeper){0};
+        *each = (sleeper){};
         lapse_task_init(&each->timeout, time_out);
         each->thread = spawn(make_requests, each);
     }
@@ -83,10 +82,10 @@ static void run_sleepers(size_t threads, bool has_rival, uint64_t time_ns)
     sleep_ns(time_ns);
     requesting = false;
     if (has_rival)
-        pthread_join(rival.thread, NULL);
+        pthread_join(rival.thread, nullptr);
     uint64_t requests = 0, longest_ns = 0;
     for (sleeper *each = sleepers; each < sleepers + threads; each++) {
-        pthread_join(each->thread, NULL);
+        pthread_join(each->thread, nullptr);
         requests += each->requests;
         longest_ns = each->longest_ns > longest_ns ? each->longest_ns : longest_ns;
     }

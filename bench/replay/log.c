@@ -9,7 +9,8 @@
 #include "measure.h"
 #include "support/random.h"
 
-enum { START = 1593475217, PERIOD_MS = 5000 };
+constexpr time_t START = 1'593'475'217;
+constexpr uint64_t PERIOD_MS = 5000;
 
 static size_t key_of(const log_shape *shape, uint64_t row)
 {
@@ -52,7 +53,7 @@ static void write_row(const log_shape *shape, size_t row, FILE *out)
 
 void log_write(const log_shape *shape, const char *path)
 {
-    uint32_t *order = NULL;
+    uint32_t *order = nullptr;
     if (shape->order == LOG_SHUFFLED) {
         order = measure_alloc(shape->rows, sizeof *order);
         random_order(&(uint64_t){1}, order, shape->rows);

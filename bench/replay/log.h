@@ -4,8 +4,9 @@
 #define BENCH_REPLAY_LOG_H
 
 #include <stddef.h>
+#include <stdint.h>
 
-typedef enum {
+typedef enum : uint8_t {
     LOG_EPOCH,
     LOG_ISO,
     LOG_LOCAL,
@@ -14,7 +15,7 @@ typedef enum {
     LOG_PAIRS,
     LOG_JSON
 } log_format;
-typedef enum { LOG_SORTED, LOG_REVERSED, LOG_SHUFFLED } log_order;
+typedef enum : uint8_t { LOG_SORTED, LOG_REVERSED, LOG_SHUFFLED } log_order;
 
 typedef struct {
     log_format format;

@@ -18,7 +18,9 @@
 #include "measure.h"
 #include "support/process.h"
 
-enum { THOUSAND = 1000, MILLION = 1000000, RUNS = 3 };
+constexpr size_t THOUSAND = 1000;
+constexpr size_t MILLION = 1'000'000;
+constexpr size_t RUNS = 3;
 
 typedef struct {
     const char *group, *label;
@@ -28,20 +30,20 @@ typedef struct {
 } workload;
 
 static const workload workloads[] = {
-    {"mawk", "epoch", {LOG_EPOCH, LOG_SORTED, THOUSAND, 10000000, 30}, NULL, false},
-    {"mawk", "epoch", {LOG_EPOCH, LOG_SORTED, MILLION, 10000000, 30}, NULL, false},
-    {"orders", "reversed", {LOG_EPOCH, LOG_REVERSED, THOUSAND, 10000000, 30}, NULL, false},
-    {"orders", "reversed", {LOG_EPOCH, LOG_REVERSED, MILLION, 10000000, 30}, NULL, false},
-    {"orders", "shuffled", {LOG_EPOCH, LOG_SHUFFLED, THOUSAND, 10000000, 30}, NULL, false},
-    {"orders", "shuffled", {LOG_EPOCH, LOG_SHUFFLED, MILLION, 10000000, 30}, NULL, false},
-    {"orders", "shuffled ISO", {LOG_ISO, LOG_SHUFFLED, THOUSAND, 10000000, 30}, NULL, false},
-    {"formats", "ISO", {LOG_ISO, LOG_SORTED, THOUSAND, 2000000, 30}, NULL, false},
-    {"formats", "quoted", {LOG_QUOTED, LOG_SORTED, THOUSAND, 2000000, 30}, NULL, false},
-    {"formats", "access log", {LOG_ACCESS, LOG_SORTED, THOUSAND, 2000000, 30}, NULL, false},
-    {"formats", "name=value", {LOG_PAIRS, LOG_SORTED, THOUSAND, 2000000, 30}, NULL, false},
-    {"formats", "JSON lines", {LOG_JSON, LOG_SORTED, THOUSAND, 2000000, 30}, NULL, false},
-    {"formats", "1 s timeout", {LOG_EPOCH, LOG_SORTED, THOUSAND, 2000000, 1}, NULL, false},
-    {"options", "no zone", {LOG_LOCAL, LOG_SORTED, THOUSAND, 10000000, 30}, NULL, false},
+    {"mawk", "epoch", {LOG_EPOCH, LOG_SORTED, THOUSAND, 10000000, 30}, nullptr, false},
+    {"mawk", "epoch", {LOG_EPOCH, LOG_SORTED, MILLION, 10000000, 30}, nullptr, false},
+    {"orders", "reversed", {LOG_EPOCH, LOG_REVERSED, THOUSAND, 10000000, 30}, nullptr, false},
+    {"orders", "reversed", {LOG_EPOCH, LOG_REVERSED, MILLION, 10000000, 30}, nullptr, false},
+    {"orders", "shuffled", {LOG_EPOCH, LOG_SHUFFLED, THOUSAND, 10000000, 30}, nullptr, false},
+    {"orders", "shuffled", {LOG_EPOCH, LOG_SHUFFLED, MILLION, 10000000, 30}, nullptr, false},
+    {"orders", "shuffled ISO", {LOG_ISO, LOG_SHUFFLED, THOUSAND, 10000000, 30}, nullptr, false},
+    {"formats", "ISO", {LOG_ISO, LOG_SORTED, THOUSAND, 2000000, 30}, nullptr, false},
+    {"formats", "quoted", {LOG_QUOTED, LOG_SORTED, THOUSAND, 2000000, 30}, nullptr, false},
+    {"formats", "access log", {LOG_ACCESS, LOG_SORTED, THOUSAND, 2000000, 30}, nullptr, false},
+    {"formats", "name=value", {LOG_PAIRS, LOG_SORTED, THOUSAND, 2000000, 30}, nullptr, false},
+    {"formats", "JSON lines", {LOG_JSON, LOG_SORTED, THOUSAND, 2000000, 30}, nullptr, false},
+    {"formats", "1 s timeout", {LOG_EPOCH, LOG_SORTED, THOUSAND, 2000000, 1}, nullptr, false},
+    {"options", "no zone", {LOG_LOCAL, LOG_SORTED, THOUSAND, 10000000, 30}, nullptr, false},
     {"options",
      "--zone",
      {LOG_LOCAL, LOG_SORTED, THOUSAND, 10000000, 30},
@@ -52,14 +54,14 @@ static const workload workloads[] = {
      {LOG_LOCAL, LOG_SORTED, THOUSAND, 10000000, 30},
      "--pattern=^(?<time>[^,]+),(?<key>.+)",
      false},
-    {"options", "gzip", {LOG_LOCAL, LOG_SORTED, THOUSAND, 10000000, 30}, NULL, true},
-    {"scale", "epoch", {LOG_EPOCH, LOG_SORTED, THOUSAND, 10000000, 30}, NULL, false},
-    {"scale", "epoch", {LOG_EPOCH, LOG_SORTED, THOUSAND, 100000000, 30}, NULL, false},
-    {"scale", "epoch", {LOG_EPOCH, LOG_SORTED, 10000000, 100000000, 30}, NULL, false},
+    {"options", "gzip", {LOG_LOCAL, LOG_SORTED, THOUSAND, 10000000, 30}, nullptr, true},
+    {"scale", "epoch", {LOG_EPOCH, LOG_SORTED, THOUSAND, 10000000, 30}, nullptr, false},
+    {"scale", "epoch", {LOG_EPOCH, LOG_SORTED, THOUSAND, 100000000, 30}, nullptr, false},
+    {"scale", "epoch", {LOG_EPOCH, LOG_SORTED, 10000000, 100000000, 30}, nullptr, false},
     {"scale-shuffled",
      "shuffled",
      {LOG_EPOCH, LOG_SHUFFLED, THOUSAND, 100000000, 30},
-     NULL,
+     nullptr,
      false}};
 
 /* It takes the rows to be sorted, checks nothing, and prints times as they came, in no order. */
@@ -89,9 +91,8 @@ static void create_file(char *path, size_t size)
     close(descriptor);
 }
 
-static void count_row(int terminator, void *count)
+static void count_row(int, void *count)
 {
-    (void)terminator;
     ++*(size_t *)count;
 }
 
@@ -105,9 +106,9 @@ static size_t count_rows(const char *path)
     if (!file || csv_init(&parser, 0) != 0)
         measure_fail("cannot read %s", path);
     for (size_t size; (size = fread(buffer, 1, sizeof buffer, file));)
-        if (csv_parse(&parser, buffer, size, NULL, count_row, &count) != size)
+        if (csv_parse(&parser, buffer, size, nullptr, count_row, &count) != size)
             measure_fail("libcsv cannot parse %s: %s", path, csv_strerror(csv_error(&parser)));
-    if (ferror(file) || csv_fini(&parser, NULL, count_row, &count) != 0)
+    if (ferror(file) || csv_fini(&parser, nullptr, count_row, &count) != 0)
         measure_fail("cannot read %s to its end", path);
     csv_free(&parser);
     fclose(file);
@@ -128,7 +129,7 @@ static double time_program(const char *const *arguments, size_t lines, size_t *p
         measure_fail("cannot empty %s", output);
     uint64_t start = measure_clock(CLOCK_MONOTONIC);
     process child = process_start(arguments, &(process_options){.output = output});
-    process_result result = process_finish(&child, NULL, 0);
+    process_result result = process_finish(&child, nullptr, 0);
     uint64_t elapsed = measure_clock(CLOCK_MONOTONIC) - start;
     if (result.status != 0 || count_rows(output) != lines)
         measure_fail("%s did not print %zu lines: %s", arguments[0], lines, result.errors);
@@ -150,7 +151,7 @@ static void pack_input(void)
 {
     process child =
         process_start(ARGUMENTS("gzip"), &(process_options){.input = input, .output = output});
-    process_result result = process_finish(&child, NULL, 0);
+    process_result result = process_finish(&child, nullptr, 0);
     if (result.status != 0 || rename(output, input) != 0)
         measure_fail("cannot pack %s: %s", input, result.errors);
     process_result_free(&result);
@@ -184,9 +185,9 @@ static void run(const workload *work, size_t shrink)
                                : access ? "--time=4"
                                         : "--time=1",
                                work->option,
-                               NULL};
+                               nullptr};
     if (work->option && strstr(work->option, "--pattern"))
-        arguments[5] = work->option, arguments[6] = NULL;
+        arguments[5] = work->option, arguments[6] = nullptr;
 
     bool peers = strcmp(work->group, "mawk") == 0;
     double ours[RUNS], mawk[RUNS], libcsv[RUNS];

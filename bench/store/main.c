@@ -57,13 +57,13 @@ static double measure_idle(double seconds)
     lapse_store *stores[8];
     uint64_t start = measure_clock(CLOCK_MONOTONIC);
     for (size_t i = 0; i < 8; i++)
-        if (!(stores[i] = lapse_store_new(&options, start, NULL)))
+        if (!(stores[i] = lapse_store_new(&options, start, nullptr)))
             measure_fail("cannot make a watcher");
     double before = 0;
     for (double elapsed = 0; elapsed < 1 + seconds; usleep(1000)) {
         lapse_store_event events[8];
         for (size_t i = 0; i < 8; i++)
-            lapse_store_poll(stores[i], measure_clock(CLOCK_MONOTONIC), events, 8, &(size_t){0});
+            lapse_store_poll(stores[i], measure_clock(CLOCK_MONOTONIC), events, 8, &(size_t){});
         elapsed = (double)(measure_clock(CLOCK_MONOTONIC) - start) / 1e9;
         if (elapsed >= 1 && before == 0)
             before = redis_server_info(&server, "aof_current_size");

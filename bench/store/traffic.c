@@ -12,14 +12,12 @@
 #include "support/random.h"
 #include "watch/detector.h"
 
-enum {
-    PERIODS_PER_TIMEOUT = 10,
-    SILENT_PER_PERIOD = 1000,
-    MAX_SILENT = 200 * SILENT_PER_PERIOD,
-    BATCH = 1024
-};
+constexpr size_t PERIODS_PER_TIMEOUT = 10;
+constexpr size_t SILENT_PER_PERIOD = 1000;
+constexpr size_t MAX_SILENT = 200 * SILENT_PER_PERIOD;
+constexpr size_t BATCH = 1024;
 
-#define MILLISECOND UINT64_C(1000000)
+constexpr uint64_t MILLISECOND = 1'000'000;
 
 typedef struct {
     lapse_store *store;
@@ -56,7 +54,7 @@ static void flush_beats(fleet *self, watcher *to)
 
 static void send_beat(fleet *self, char initial, size_t number)
 {
-    static const detector bare = {0};
+    static const detector bare = {};
     unsigned all = self->plan.watchers;
     uint64_t index = self->plan.sticky ? number % all : random_below(&self->seed, all);
     if (index < self->first_alive)
@@ -79,7 +77,7 @@ static void take_event(fleet *self, unsigned index, const lapse_store_event *eve
         measure_fail("unexpected: %s", event->message ? event->message : "a living key's verdict");
     char digits[KEY_SIZE] = "";
     memcpy(digits, (const char *)event->key + 1, KEY_SIZE - 1);
-    silent_key *key = &self->silent[strtoul(digits, NULL, 10)];
+    silent_key *key = &self->silent[strtoul(digits, nullptr, 10)];
     key->reported = measure_clock(CLOCK_MONOTONIC);
     if (key->reported < key->beat + self->timeout || key->seen_by >> index & 1)
         measure_fail("a verdict came early, or twice");
@@ -148,7 +146,7 @@ static void measure_steady(fleet *self, const redis_server *server, traffic_figu
 {
     double cpu = redis_server_cpu(server);
     uint64_t beats = self->beats, watcher_time = self->watcher_time;
-    size_t count = (size_t)SILENT_PER_PERIOD * PERIODS_PER_TIMEOUT * 7 / 5, first = self->settled;
+    size_t count = SILENT_PER_PERIOD * PERIODS_PER_TIMEOUT * 7 / 5, first = self->settled;
     double *delays = delays_of(self, first, first + count);
     beats = self->beats - beats;
     figures->server_per_beat = (redis_server_cpu(server) - cpu) * 1e9 / (double)beats;
@@ -171,8 +169,8 @@ static double measure_kill(fleet *self)
 
 traffic_figures traffic_run(const traffic_plan *plan)
 {
-    traffic_figures figures = {0};
-    redis_server server = redis_server_start(NULL);
+    traffic_figures figures = {};
+    redis_server server = redis_server_start(nullptr);
     double memory = redis_server_info(&server, "used_memory");
     fleet *self = measure_alloc(1, sizeof *self);
     self->plan = *plan;
@@ -183,14 +181,13 @@ traffic_figures traffic_run(const traffic_plan *plan)
     self->start = measure_clock(CLOCK_MONOTONIC);
     lapse_store_options options = {sizeof options, server.url, .timeout = self->timeout};
     for (unsigned i = 0; i < plan->watchers; i++)
-        if (!(self->watchers[i].store = lapse_store_new(&options, self->start, NULL)))
+        if (!(self->watchers[i].store = lapse_store_new(&options, self->start, nullptr)))
             measure_fail("cannot make a watcher");
 
     /* The first verdict shows that every watcher has passed on its backlog of first beats. */
     while (self->settled == 0)
         run_round(self);
-    free(delays_of(self, 0,
-                   self->silent_count - (size_t)SILENT_PER_PERIOD * (PERIODS_PER_TIMEOUT - 1)));
+    free(delays_of(self, 0, self->silent_count - SILENT_PER_PERIOD * (PERIODS_PER_TIMEOUT - 1)));
     figures.warm_cpu = redis_server_cpu(&server);
     measure_steady(self, &server, &figures);
     figures.bytes_per_key = (redis_server_info(&server, "used_memory") - memory) /

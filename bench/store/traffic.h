@@ -9,7 +9,7 @@
 
 #include "support/redis_server.h"
 
-enum { MAX_WATCHERS = 16 };
+constexpr size_t MAX_WATCHERS = 16;
 
 typedef struct {
     unsigned watchers;

@@ -33,12 +33,13 @@ static void start_watcher(detector *self, unsigned timeout_ms)
         measure_fail("cannot make a temporary folder");
     snprintf(timeout, sizeof timeout, "%ums", timeout_ms);
     snprintf(state, sizeof state, "%s/state", self->folder);
-    const char *const options[] = {
-        [WATCH_WITH_STATE] = "--state", [WATCH_WITH_PATTERNS] = "--timeouts"};
+    const char *const options[] = {[WATCH_WITH_STATE] = "--state",
+                                   [WATCH_WITH_PATTERNS] = "--timeouts"};
     if (self->kind == WATCH_WITH_PATTERNS)
         write_patterns(state, timeout);
     self->watcher = process_start(
-        ARGUMENTS(lapse_program, "watch", "--timeout", timeout, options[self->kind], state), NULL);
+        ARGUMENTS(lapse_program, "watch", "--timeout", timeout, options[self->kind], state),
+        nullptr);
     self->beats = self->watcher.input;
     self->notices = self->watcher.output;
     self->after_key[0] = '\n';
@@ -54,16 +55,16 @@ static void start_watcher(detector *self, unsigned timeout_ms)
 static void start_redis(detector *self, unsigned timeout_ms)
 {
     self->server = redis_server_start(ARGUMENTS("--notify-keyspace-events", "Ex",
-                                                self->kind == REDIS ? NULL : "--hz", "100",
+                                                self->kind == REDIS ? nullptr : "--hz", "100",
                                                 "--active-expire-effort", "10"));
     self->sender = redis_server_connect(&self->server);
     self->listener = redis_server_connect(&self->server);
     freeReplyObject(redisCommand(self->listener, "SUBSCRIBE __keyevent@0__:expired"));
     self->beats = self->sender->fd;
     self->notices = self->listener->fd;
-    snprintf(self->before_key, sizeof self->before_key, "*5\r\n$3\r\nSET\r\n$%d\r\n", KEY_SIZE);
+    snprintf(self->before_key, sizeof self->before_key, "*5\r\n$3\r\nSET\r\n$%zu\r\n", KEY_SIZE);
     snprintf(self->after_key, sizeof self->after_key, "\r\n$1\r\n1\r\n$2\r\nPX\r\n$%d\r\n%u\r\n",
-             snprintf(NULL, 0, "%u", timeout_ms), timeout_ms);
+             snprintf(nullptr, 0, "%u", timeout_ms), timeout_ms);
     detector_send(self, replies_off, strlen(replies_off));
 }
 
@@ -119,10 +120,10 @@ void detector_stop(detector *self)
         redis_server_stop(&self->server);
         return;
     }
-    process_result result = process_finish(&self->watcher, NULL, 0);
+    process_result result = process_finish(&self->watcher, nullptr, 0);
     if (result.status != 0)
         measure_fail("the watcher failed: %s", result.errors);
     process_result_free(&result);
-    result = process_run(ARGUMENTS("rm", "-r", self->folder), NULL);
+    result = process_run(ARGUMENTS("rm", "-r", self->folder), nullptr);
     process_result_free(&result);
 }

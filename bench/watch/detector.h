@@ -8,7 +8,7 @@
 
 #include "support/redis_server.h"
 
-typedef enum {
+typedef enum : uint8_t {
     WATCH,
     WATCH_WITH_STATE,
     WATCH_WITH_PATTERNS,
@@ -19,7 +19,8 @@ typedef enum {
 
 extern const char *const detector_names[DETECTOR_KINDS];
 
-enum { KEY_SIZE = 16, MAX_BEAT_SIZE = 80 };
+constexpr size_t KEY_SIZE = 16;
+constexpr size_t MAX_BEAT_SIZE = 80;
 
 typedef struct {
     detector_kind kind;

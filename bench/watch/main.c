@@ -19,7 +19,9 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { CHUNK = 4096, RATE_RUNS = 5, SILENT_KEYS = 1000 };
+constexpr size_t CHUNK = 4096;
+constexpr size_t RATE_RUNS = 5;
+constexpr size_t SILENT_KEYS = 1000;
 
 static char chunk[CHUNK * MAX_BEAT_SIZE];
 
@@ -97,7 +99,7 @@ static void hear_notices(const detector *tested, hearing *news)
     for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line))); line = newline + 1) {
         *newline = '\0';
         const char *key = strpbrk(line, "LS");
-        size_t number = key ? strtoul(key + 1, NULL, 10) : 0;
+        size_t number = key ? strtoul(key + 1, nullptr, 10) : 0;
         if (key && (*key == 'L' || number >= SILENT_KEYS || isfinite(news->lateness[number])))
             measure_fail("%s wrongly reported %s", detector_names[tested->kind], key);
         if (key) {
@@ -169,9 +171,9 @@ int main(int argc, char **argv)
                                          [EFFORT_QUICK] = {100000, 500, 1500, 1000},
                                          [EFFORT_FULL] = {1000000, 3000, 6000, 10000}};
         scenario plan = plans[level];
-        printf(
-            "\n%d silent keys among %zu that beat every %u ms; timeout %u ms, then %u ms to hear\n",
-            SILENT_KEYS, plan.live_keys, plan.period, plan.timeout, plan.patience);
+        printf("\n%zu silent keys among %zu that beat every %u ms; timeout %u ms, then %u ms to "
+               "hear\n",
+               SILENT_KEYS, plan.live_keys, plan.period, plan.timeout, plan.patience);
         printf("%-29s %8s %10s %10s %10s\n", "", "reported", "median, ms", "99%, ms", "max, ms");
         for (int kind = 0; kind < DETECTOR_KINDS; kind++)
             lateness((detector_kind)kind, plan, false);

@@ -20,7 +20,10 @@
 
 #include "support/process.h"
 
-enum { TIMEOUT_MS = 500, PROBE_EVERY_MS = 10, MAX_PROBES = 8192, CONNECTIONS = 32 };
+constexpr int TIMEOUT_MS = 500;
+constexpr unsigned PROBE_EVERY_MS = 10;
+constexpr size_t MAX_PROBES = 8192;
+constexpr size_t CONNECTIONS = 32;
 
 static const char lapse_program[] = BIN_DIR "/lapse";
 
@@ -115,7 +118,7 @@ static uint16_t next_port(const process *watcher)
     char line[256];
     if (!process_read_line(watcher->errors, line, sizeof line, 60000) || !strrchr(line, ':'))
         measure_fail("the watcher does not start");
-    return (uint16_t)strtoul(strrchr(line, ':') + 1, NULL, 10);
+    return (uint16_t)strtoul(strrchr(line, ':') + 1, nullptr, 10);
 }
 
 /* Returns how many lines it read, and adds the age of each probe's last beat among them. */
@@ -136,10 +139,10 @@ static size_t read_verdicts(const trial *self, double *ages, size_t *probes)
     char *line = text, *end = text + held + size;
     for (char *stop; (stop = memchr(line, '\n', (size_t)(end - line))); line = stop + 1, lines++) {
         const char *key = memchr(line, 'P', (size_t)(stop - line));
-        struct tm parts = {0};
-        const char *rest = key ? strptime(strchr(key, '\t'), "\t%FT%T", &parts) : NULL;
+        struct tm parts = {};
+        const char *rest = key ? strptime(strchr(key, '\t'), "\t%FT%T", &parts) : nullptr;
         if (rest && *probes < MAX_PROBES)
-            ages[(*probes)++] = now - 1e3 * ((double)timegm(&parts) + strtod(rest, NULL));
+            ages[(*probes)++] = now - 1e3 * ((double)timegm(&parts) + strtod(rest, nullptr));
     }
     memmove(text, line, held = (size_t)(end - line));
     return lines;
@@ -149,18 +152,17 @@ static void start_trial(trial *self)
 {
     self->watcher = process_start(ARGUMENTS(lapse_program, "watch", "--timeout", "500ms", "--http",
                                             "0", self->down_keys ? "--forget=1h" : "--forget=500ms",
-                                            self->by_udp ? "--udp=0" : NULL),
-                                  NULL);
+                                            self->by_udp ? "--udp=0" : nullptr),
+                                  nullptr);
     self->beats =
         self->by_udp ? connect_to(next_port(&self->watcher), SOCK_DGRAM) : self->watcher.input;
     self->http_port = next_port(&self->watcher);
     fcntl(self->watcher.output, F_SETPIPE_SZ, 1 << 20);
-    read_verdicts(self, NULL, NULL);
+    read_verdicts(self, nullptr, nullptr);
 
-    enum { BATCH = 256 };
+    constexpr size_t BATCH = 256;
     size_t sent = 0, none = MAX_PROBES;
-    for (size_t down = 0; down < self->down_keys;
-         down += read_verdicts(self, &(double){0}, &none)) {
+    for (size_t down = 0; down < self->down_keys; down += read_verdicts(self, &(double){}, &none)) {
         char lines[8 * BATCH + 1] = "";
         for (int i = 0; i < 8 && sent < self->down_keys; i++, sent += BATCH) {
             if (poll(&(struct pollfd){self->beats, POLLOUT, 0}, 1, 0) <= 0)
@@ -175,7 +177,7 @@ static void run_trial(trial self, double seconds)
 {
     static double ages[MAX_PROBES];
     start_trial(&self);
-    self.done = mmap(NULL, 8, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    self.done = mmap(nullptr, 8, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pid_t load = fork();
     if (load == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0)
         self.load(&self);
@@ -198,12 +200,12 @@ static void run_trial(trial self, double seconds)
     }
     double rate = (double)*self.done / elapsed / 1e6;
     kill(load, SIGKILL);
-    waitpid(load, NULL, 0);
+    waitpid(load, nullptr, 0);
     close(prober);
     if (self.by_udp)
         close(self.beats);
     kill(self.watcher.pid, SIGTERM);
-    process_result result = process_finish(&self.watcher, NULL, 0);
+    process_result result = process_finish(&self.watcher, nullptr, 0);
 
     double allowed = self.load == flood ? 2 * TIMEOUT_MS : TIMEOUT_MS;
     double median = measure_percentile(ages, heard, 0.5) - allowed;

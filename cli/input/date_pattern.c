@@ -12,7 +12,7 @@ static const char mismatch[] = "does not match --time-format";
 static const char *next_directive(const char *at)
 {
     at = strchr(at, '%');
-    return at ? at + 1 + strspn(at + 1, "_-^#0123456789EO") : NULL;
+    return at ? at + 1 + strspn(at + 1, "_-^#0123456789EO") : nullptr;
 }
 
 static bool has_any(const char *pattern, const char *letters)
@@ -46,7 +46,7 @@ const char *date_pattern_check(const char *pattern, time_format *format)
         (has_any(pattern, "prs") ? HAS_AM_PM : 0U) | (has_any(pattern, "szZ") ? HAS_ZONE : 0U);
     /* With a pattern, a word such as EST after the time is only a word. */
     format->traits |= HAS_ZONE_NAME | HAS_SECONDS;
-    return NULL;
+    return nullptr;
 }
 
 /*
@@ -63,7 +63,7 @@ static bool take_out_extras(char *pattern, char *string, text value, time_readin
             continue;
         }
         *at = '\0';
-        char *start = strptime(string, pattern, &(struct tm){0});
+        char *start = strptime(string, pattern, &(struct tm){});
         if (!start)
             return false;
         start += letter == 'Z' ? strspn(start, " \t") : 0;
@@ -90,7 +90,7 @@ const char *date_pattern_read(const time_format *format, text value, time_readin
     *reading = (time_reading){.traits = format->traits, .orders = ANY_ORDER};
     if (text_has(value, '\0') || !take_out_extras(pattern, string, value, reading))
         return mismatch;
-    enum { NO_OFFSET = 1 };
+    constexpr long NO_OFFSET = 1;
     struct tm parts = {.tm_year = STAND_IN_YEAR - 1900, .tm_mday = 1, .tm_gmtoff = NO_OFFSET};
     const char *end = strptime(string, pattern, &parts);
     if (!end || *end)

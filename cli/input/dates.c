@@ -87,7 +87,7 @@ static inline bool take_part(scanner *in, part *next)
 {
     static const char *const months[] = {"january",  "february", "march",  "april",     "may",
                                          "june",     "july",     "august", "september", "october",
-                                         "november", "december", NULL};
+                                         "november", "december", nullptr};
     *next = take_digits(in, 4);
     return next->digits || (next->value = take_name(in, months));
 }
@@ -116,7 +116,7 @@ static text take_zone_name(scanner *in)
 static inline const char *take_zone(scanner *in, time_reading *reading)
 {
     if (in->at == in->end)
-        return NULL;
+        return nullptr;
     scanner zone = *in;
     bool apart = take_spaces(&zone);
     bool named = peek(&zone) > '9' && (take(&zone, 'Z') || take(&zone, 'z') ||
@@ -126,9 +126,9 @@ static inline const char *take_zone(scanner *in, time_reading *reading)
         if (named)
             *in = zone;
         else if (!(reading->zone = take_zone_name(in)).size)
-            return NULL;
+            return nullptr;
         reading->traits |= HAS_ZONE | HAS_ZONE_NAME;
-        return NULL;
+        return nullptr;
     }
     part hours = take_digits(&zone, 2);
     bool colon = take(&zone, ':');
@@ -143,7 +143,7 @@ static inline const char *take_zone(scanner *in, time_reading *reading)
     /* Go writes the name too: +0200 CEST. */
     if (in->at < in->end && take_zone_name(in).size)
         reading->traits |= HAS_ZONE_NAME;
-    return NULL;
+    return nullptr;
 }
 
 /* `packed`: it may have no colons. Sets the reading's time, which an offset may move off the day.
@@ -192,7 +192,7 @@ static inline const char *take_clock(scanner *in, bool packed, time_reading *rea
 const char *date_midnight(int year, int month, int day, int64_t *time)
 {
     if (calendar_midnight(year, month, day, time))
-        return NULL;
+        return nullptr;
     return year < FIRST_YEAR || year > LAST_YEAR ? out_of_range : "is not a day of the calendar";
 }
 
@@ -233,7 +233,7 @@ static const char *place_day(const part parts[3], unsigned orders, bool dotted,
         reading->orders |= YEAR_FIRST;
         reading->short_year = by_year != reading->time;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* The rest of "Jun 30 14:05:09 UTC 2020", after the month and day in `parts`. */
@@ -245,7 +245,7 @@ static const char *take_clock_and_year(scanner *in, part parts[3], time_reading 
         reading->traits ^=
             HAS_YEAR | leap_day_traits(parts[!month_first].value, parts[month_first].value);
         parts[2] = (part){STAND_IN_YEAR, 4};
-        return NULL;
+        return nullptr;
     }
     take_spaces(in);
     parts[2] = take_digits(in, 4);
@@ -253,10 +253,10 @@ static const char *take_clock_and_year(scanner *in, part parts[3], time_reading 
 }
 
 /* Flattened, so that the scanner stays in registers. */
-__attribute__((flatten)) const char *date_read(unsigned orders, text value, time_reading *reading)
+[[gnu::flatten]] const char *date_read(unsigned orders, text value, time_reading *reading)
 {
     static const char *const weekdays[] = {"monday", "tuesday",  "wednesday", "thursday",
-                                           "friday", "saturday", "sunday",    NULL};
+                                           "friday", "saturday", "sunday",    nullptr};
     scanner in = {value.data, text_end(value)};
     if (starts_as_clock(value))
         return "has no date; give --time for the date and again for the clock";
@@ -265,7 +265,7 @@ __attribute__((flatten)) const char *date_read(unsigned orders, text value, time
         take_divider(&in);
 
     part parts[3];
-    const char *problem = NULL;
+    const char *problem = nullptr;
     if (!take_part(&in, &parts[0]))
         return unknown_form;
     bool packed = parts[0].digits == 4 && is_digit(peek(&in)), dotted = peek(&in) == '.';

@@ -14,7 +14,7 @@ typedef struct {
     bool ruled_out;
 } candidate;
 
-enum { CANDIDATES_MAX = 2 * (sizeof SEPARATORS - 1) };
+constexpr size_t CANDIDATES_MAX = 2 * (sizeof SEPARATORS - 1);
 
 static const layout *layout_of(const candidate *one)
 {
@@ -137,9 +137,8 @@ static bool is_beside_separator(field value, size_t index, const layout *shape, 
 }
 
 /* Does a word in it open a bracket or a quote that the field does not close? */
-static bool is_left_open(field value, size_t index, const layout *shape, char rival)
+static bool is_left_open(field value, size_t, const layout *, char)
 {
-    (void)index, (void)shape, (void)rival;
     static const char opening[] = "{[\"", closing[] = "}]\"";
     const char *end = text_end(value.raw);
     for (const char *at = value.raw.data; !value.escape && at < end; at++) {
@@ -375,7 +374,7 @@ static void ask_for_names(sample *self, const char *separators)
         }
     }
     const column *lost = first_lost(options, header, self->parser.layout.separator);
-    name_list names = {0};
+    name_list names = {};
     self->parser.layout.syntax = SYNTAX_PAIRS;
     fields_each(&self->parser, header, add_name, &names);
     bool twice =
@@ -413,7 +412,7 @@ static candidate *choose(candidate *all, size_t count)
     if (!any)
         return most_complete(all, count);
     rule_out(all, count);
-    candidate *best = NULL;
+    candidate *best = nullptr;
     for (candidate *one = all; one < all + count; one++) {
         if (one->ruled_out)
             continue;

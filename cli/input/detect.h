@@ -9,7 +9,7 @@
 
 #include "sample.h"
 
-typedef enum {
+typedef enum : uint8_t {
     DETECTED,
     NOT_DETECTED, /* no row has the names yet; the sample's question lists those that it has */
     AMBIGUOUS     /* the sample's question says which option settles it */

@@ -131,7 +131,7 @@ static inline line_fault read_columns(line_parser *parser, text line, line_field
         time = time_join(time, field_at(line, separator, shape->times[i]), &parser->room);
 
     size_t taken = 0;
-    found->after_time = NULL;
+    found->after_time = nullptr;
     splitter fields = split(line, separator);
     for (field next; taken < needed && split_next(&fields, &next); taken++) {
         if (taken == key)
@@ -181,13 +181,13 @@ static line_fault read_pairs(line_parser *parser, text line, line_fields *found)
 {
     const layout *shape = &parser->layout;
     const input_options *options = parser->options;
-    field next, key = {0}, times[TIME_FIELDS_MAX] = {0}, *growing = NULL;
-    splitter fields = split(line, shape->separator), tail = {0};
+    field next, key = {}, times[TIME_FIELDS_MAX] = {}, *growing = nullptr;
+    splitter fields = split(line, shape->separator), tail = {};
     bool all_named = true, after_key = false, bare_word = false, key_goes_on = false, twice = false;
     text name;
     for (size_t i = 0; split_next_pair(&fields, &name, &next); i++) {
         all_named &= i || name.size;
-        growing = name.size ? NULL : growing;
+        growing = name.size ? nullptr : growing;
         if (growing) /* an unquoted value with blanks in it */
             growing->raw = text_between(growing->raw.data, text_end(next.raw));
         bare_word |= after_key && !name.size && next.raw.size;
@@ -204,7 +204,7 @@ static line_fault read_pairs(line_parser *parser, text line, line_fields *found)
                 continue;
             tail = j + 1 == shape->time_count && !tail.end ? fields : tail;
             twice |= !set_once(&times[j], next);
-            growing = j + 1 < shape->time_count && name.size ? &times[j] : NULL;
+            growing = j + 1 < shape->time_count && name.size ? &times[j] : nullptr;
         }
     }
     if (!key.raw.data)
@@ -234,7 +234,7 @@ static line_fault read_json(line_parser *parser, text line, line_fields *found)
     if ((found->problem = json_line_member(&parser->json, options->key.name, &found->key.raw)))
         return FAULT_NO_KEY;
     found->time_text = (text){line.data, 0};
-    found->after_time = NULL;
+    found->after_time = nullptr;
     for (found->lost = 0; found->lost < options->time_count; found->lost++) {
         text part;
         const char *name = options->times[found->lost].name;
@@ -248,7 +248,7 @@ static line_fault read_json(line_parser *parser, text line, line_fields *found)
 static line_fault read_pattern(line_parser *parser, text line, line_fields *found)
 {
     found->key.escape = 0;
-    found->after_time = NULL;
+    found->after_time = nullptr;
     pattern_result result =
         pattern_match(parser->pattern, line, &found->key.raw, &found->time_text, &parser->room);
     if (result != PATTERN_MATCHED)
@@ -258,7 +258,7 @@ static line_fault read_pattern(line_parser *parser, text line, line_fields *foun
 
 line_fault fields_read(line_parser *parser, text line, line_fields *found)
 {
-    found->problem = NULL;
+    found->problem = nullptr;
     switch (parser->layout.syntax) {
     case SYNTAX_COLUMNS:
         return read_columns(parser, line, found);

@@ -24,7 +24,7 @@ typedef struct {
     time_room room;
 } line_parser;
 
-typedef enum {
+typedef enum : uint8_t {
     FAULT_NONE,
     FAULT_TIME_GOES_ON, /* the field after the time is part of it */
     FAULT_TOO_WIDE,     /* the line has so many fields that the key may be another's, or cut */

@@ -84,7 +84,7 @@ bool has_a_number(text row, char separator)
 
 bool is_later_header(text row, text earlier, char separator)
 {
-    enum { HEADINGS_COMPARED = 64 };
+    constexpr size_t HEADINGS_COMPARED = 64;
     const char separators[] = {separator, '\t', ';', '|', ','};
     for (size_t i = 0; i < sizeof separators && earlier.size; i++) {
         text bare = uncomment(row, separators[i]);
@@ -258,7 +258,7 @@ static bool fits_over(const layout *shape, text row, text beat)
 /* A title such as "Exported,2020-06-30" reads as a beat. Usual headings below it give it away. */
 static void find_below_dated_title(sample *self, size_t first)
 {
-    enum { TITLE_ROWS = 8 };
+    constexpr size_t TITLE_ROWS = 8;
     const layout *shape = &self->parser.layout;
     for (size_t i = first + 1; i < self->count && i <= TITLE_ROWS; i++) {
         text row = self->rows[i];

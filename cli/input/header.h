@@ -14,8 +14,8 @@ bool is_fields_line(text row);
 /* A header may be written as a comment: the row without the mark of one. */
 text uncomment(text row, char separator);
 
-#define NO_COLUMN ((size_t)-1)
-#define TWO_COLUMNS ((size_t)-2)
+constexpr size_t NO_COLUMN = (size_t)-1;
+constexpr size_t TWO_COLUMNS = (size_t)-2;
 
 /* Which field of a header, from 0, is called `name`: exactly, or else in any case. */
 size_t find_heading(text header, char separator, text name);

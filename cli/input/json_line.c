@@ -5,7 +5,7 @@
 
 #include <json.h>
 
-enum { DEPTH_MAX = 128 };
+constexpr int DEPTH_MAX = 128;
 
 /* What follows the next \u of a JSON text, from `at` on; or NULL. */
 static const char *next_code(const char *at, const char *end)
@@ -13,7 +13,7 @@ static const char *next_code(const char *at, const char *end)
     for (; end - (at = next_byte(at, end, '\\')) > 5; at += 2)
         if (at[1] == 'u')
             return at + 2;
-    return NULL;
+    return nullptr;
 }
 
 /* json-c cuts a name at \u0000, so that it could take the place of another. */
@@ -81,12 +81,12 @@ const char *json_line_read(json_line *json, text line)
         return "not valid JSON";
     if (json_tokener_get_parse_end(json->tokener) < line.size)
         return "more follows the JSON object on its line";
-    return has_nul_in_a_name(line) ? "a JSON member's name holds \\u0000" : NULL;
+    return has_nul_in_a_name(line) ? "a JSON member's name holds \\u0000" : nullptr;
 }
 
 static json_object *find_member(json_object *object, text name)
 {
-    json_object *loose = NULL;
+    json_object *loose = nullptr;
     struct json_object_iterator at = json_object_iter_begin(object);
     struct json_object_iterator end = json_object_iter_end(object);
     for (; !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
@@ -110,7 +110,7 @@ static json_object *follow_path(json_object *object, const char *path)
         object = find_member(object, text_between(path, dot));
         path = dot + 1;
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *json_line_member(const json_line *json, const char *name, text *value)
@@ -136,7 +136,7 @@ const char *json_line_member(const json_line *json, const char *name, text *valu
                                       : text_of(string);
     if (lost_a_surrogate(json->line, *value))
         return "has a surrogate escape (\\uD800 to \\uDFFF) that json-c loses; write it as UTF-8";
-    return NULL;
+    return nullptr;
 }
 
 void json_line_each(const json_line *json, void (*visit)(void *context, text name, text value),
@@ -155,5 +155,5 @@ void json_line_free(json_line *json)
     json_object_put(json->object);
     if (json->tokener)
         json_tokener_free(json->tokener);
-    *json = (json_line){0};
+    *json = (json_line){};
 }

@@ -6,7 +6,7 @@
 #include "options.h"
 #include "split.h"
 
-typedef enum {
+typedef enum : uint8_t {
     SYNTAX_NONE, /* no line can be read */
     SYNTAX_COLUMNS,
     SYNTAX_PAIRS, /* columns, some of them name=value, which are found by name in each line */
@@ -15,7 +15,7 @@ typedef enum {
 } line_syntax;
 
 /* In place of a column's index: it is found by the name in the options. */
-#define BY_NAME SIZE_MAX
+constexpr size_t BY_NAME = SIZE_MAX;
 
 /*
  * Columns count from 0. `watch` needs no time, but where its lines have one the layout has it too,

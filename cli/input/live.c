@@ -5,11 +5,10 @@
 
 #include "header.h"
 
-enum {
-    SETTLING_BEATS = 2,
-    SETTLING_BEATS_MAX = 5,
-    ROWS_OF_A_TABLE = 3 /* so many lines of one width are no title: the header is missing */
-};
+constexpr size_t SETTLING_BEATS = 2;
+constexpr int SETTLING_BEATS_MAX = 5;
+/* So many lines of one width are no title: the header is missing. */
+constexpr size_t ROWS_OF_A_TABLE = 3;
 
 int live_open(live_reader *self, const input_options *options)
 {
@@ -187,7 +186,7 @@ line_kind live_read(live_reader *self, text line, text ahead, line_fields *beat)
     if (++self->lines < lines->body_line || !line.size)
         return LINE_NOTHING;
     if (!self->has_layout) {
-        if (row_is_empty(line, BLANKS) || is_remark(&(layout){0}, line) ||
+        if (row_is_empty(line, BLANKS) || is_remark(&(layout){}, line) ||
             (*line.data == '#' && !lines->parser.options->key.number))
             return LINE_NOTHING;
 

@@ -9,7 +9,7 @@
 
 #include "reader.h"
 
-enum { LIVE_LINE_MAX = 65536 }; /* without its newline */
+constexpr size_t LIVE_LINE_MAX = 65536; /* without its newline */
 
 typedef struct {
     reader reader;

@@ -17,7 +17,7 @@ static const struct {
 
 input_options input_options_new(bool timed)
 {
-    return (input_options){.timed = timed, .format = time_format_automatic(time(NULL) * SECOND)};
+    return (input_options){.timed = timed, .format = time_format_automatic(time(nullptr) * SECOND)};
 }
 
 const char *separator_name(char separator, char room[static 4])
@@ -29,10 +29,10 @@ const char *separator_name(char separator, char room[static 4])
 
 static int column_option(const char *command, const char *option, const char *value, column *result)
 {
-    enum { MOST_DIGITS = 6 };
+    constexpr size_t MOST_DIGITS = 6;
     size_t digits = strspn(value, "0123456789");
     bool numeric = !value[digits] && digits <= MOST_DIGITS;
-    *result = (column){value, numeric ? strtoul(value, NULL, 10) : 0};
+    *result = (column){value, numeric ? strtoul(value, nullptr, 10) : 0};
     if (numeric && !result->number)
         return report_usage(command, "%s takes a name, or a column number from 1", option);
     return 0;
@@ -69,7 +69,7 @@ static int time_option(input_options *options, int option, const char *value)
     switch (option) {
     case OPTION_TIME:
         if (options->time_count == TIME_FIELDS_MAX)
-            return report_usage(command, "--time is given over %d times", TIME_FIELDS_MAX);
+            return report_usage(command, "--time is given over %zu times", TIME_FIELDS_MAX);
         return column_option(command, "--time", value, &options->times[options->time_count++]);
     case OPTION_TIME_FORMAT:
         problem = time_format_parse(value, &options->format);
@@ -83,7 +83,7 @@ static int time_option(input_options *options, int option, const char *value)
                             QUOTED(value));
     default:
         if (strlen(value) == 4 && leading_digits(text_of(value)).size == 4)
-            options->year = (int)strtol(value, NULL, 10);
+            options->year = (int)strtol(value, nullptr, 10);
         if (options->year >= FIRST_YEAR && options->year <= LAST_YEAR)
             return 0;
         return report_usage(command, "--year %s is not a year from %d to %d", QUOTED(value),

@@ -11,9 +11,9 @@ typedef struct {
     size_t number; /* from 1; 0 if `name` is not a number */
 } column;
 
-enum { TIME_FIELDS_MAX = 8 };
+constexpr size_t TIME_FIELDS_MAX = 8;
 
-typedef enum { HEADER_UNKNOWN, HEADER_PRESENT, HEADER_ABSENT } header_choice;
+typedef enum : uint8_t { HEADER_UNKNOWN, HEADER_PRESENT, HEADER_ABSENT } header_choice;
 
 /* What was not given is zero. */
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
 } input_options;
 
 /* What getopt_long returns for each. A command's own options keep below these. */
-enum {
+enum : int {
     OPTION_KEY = 256,
     OPTION_SEPARATOR,
     OPTION_HEADER,
@@ -43,15 +43,15 @@ enum {
 
 /* clang-format off */
 #define INPUT_OPTIONS \
-    {"key", required_argument, NULL, OPTION_KEY}, \
-    {"separator", required_argument, NULL, OPTION_SEPARATOR}, \
-    {"header", no_argument, NULL, OPTION_HEADER}, \
-    {"no-header", no_argument, NULL, OPTION_NO_HEADER}, \
-    {"pattern", required_argument, NULL, OPTION_PATTERN}, \
-    {"time", required_argument, NULL, OPTION_TIME}, \
-    {"time-format", required_argument, NULL, OPTION_TIME_FORMAT}, \
-    {"zone", required_argument, NULL, OPTION_ZONE}, \
-    {"year", required_argument, NULL, OPTION_YEAR}
+    {"key", required_argument, nullptr, OPTION_KEY}, \
+    {"separator", required_argument, nullptr, OPTION_SEPARATOR}, \
+    {"header", no_argument, nullptr, OPTION_HEADER}, \
+    {"no-header", no_argument, nullptr, OPTION_NO_HEADER}, \
+    {"pattern", required_argument, nullptr, OPTION_PATTERN}, \
+    {"time", required_argument, nullptr, OPTION_TIME}, \
+    {"time-format", required_argument, nullptr, OPTION_TIME_FORMAT}, \
+    {"zone", required_argument, nullptr, OPTION_ZONE}, \
+    {"year", required_argument, nullptr, OPTION_YEAR}
 /* clang-format on */
 
 input_options input_options_new(bool timed);

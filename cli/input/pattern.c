@@ -9,18 +9,16 @@
 
 #include "report.h"
 
-enum {
-    STEPS = 1000000,    /* a millisecond or two of backtracking, for any line */
-    STEPS_A_BYTE = 100, /* and what a long line may need on top */
-    /*
-     * PCRE2 counts its steps afresh from each starting byte. So a longer line than this is searched
-     * a slice of starting bytes at a time, with an eye on the clock.
-     */
-    SHORT_LINE = 1024,
-    SLICE = 64,
-    PATIENCE = CLOCKS_PER_SEC / 5,
-    STACK_SIZE = 32 << 20 /* only reserved */
-};
+constexpr size_t STEPS = 1'000'000;  /* a millisecond or two of backtracking, for any line */
+constexpr size_t STEPS_A_BYTE = 100; /* and what a long line may need on top */
+/*
+ * PCRE2 counts its steps afresh from each starting byte. So a longer line than this is searched
+ * a slice of starting bytes at a time, with an eye on the clock.
+ */
+constexpr size_t SHORT_LINE = 1024;
+constexpr size_t SLICE = 64;
+constexpr clock_t PATIENCE = CLOCKS_PER_SEC / 5;
+constexpr uint32_t STACK_SIZE = 32 << 20; /* only reserved */
 
 struct pattern {
     pcre2_code *code;
@@ -48,30 +46,31 @@ static int prepare(pattern *self, const input_options *options)
     int error;
     size_t offset;
     self->code = pcre2_compile((PCRE2_SPTR)options->pattern, PCRE2_ZERO_TERMINATED,
-                               PCRE2_DUPNAMES | PCRE2_USE_OFFSET_LIMIT, &error, &offset, NULL);
+                               PCRE2_DUPNAMES | PCRE2_USE_OFFSET_LIMIT, &error, &offset, nullptr);
     if (!self->code) {
         PCRE2_UCHAR message[256];
         pcre2_get_error_message(error, message, sizeof message);
         return report_usage(command, "--pattern, at byte %zu: %s", offset, (char *)message);
     }
-    const char *lacking = !find_groups(self->code, "key", &self->key)                       ? "key"
-                          : options->timed && !find_groups(self->code, "time", &self->time) ? "time"
-                                                                                            : NULL;
+    const char *lacking = !find_groups(self->code, "key", &self->key) ? "key"
+                          : options->timed && !find_groups(self->code, "time", &self->time)
+                              ? "time"
+                              : nullptr;
     if (lacking)
-        return report_usage(command, "--pattern needs 1 to %d groups named %s, as in (?<%s>\\S+)",
+        return report_usage(command, "--pattern needs 1 to %zu groups named %s, as in (?<%s>\\S+)",
                             TIME_FIELDS_MAX, lacking, lacking);
-    enum { AFTER_A_NEWLINE = 2 };
+    constexpr uint32_t AFTER_A_NEWLINE = 2;
     uint32_t flags, start;
     pcre2_pattern_info(self->code, PCRE2_INFO_ALLOPTIONS, &flags);
     pcre2_pattern_info(self->code, PCRE2_INFO_FIRSTCODETYPE, &start);
     self->starts_once = (flags & PCRE2_ANCHORED) || start == AFTER_A_NEWLINE;
     pcre2_jit_compile(self->code, PCRE2_JIT_COMPLETE); /* without it, PCRE2 interprets */
-    self->match = pcre2_match_data_create_from_pattern(self->code, NULL);
-    self->limits = pcre2_match_context_create(NULL);
+    self->match = pcre2_match_data_create_from_pattern(self->code, nullptr);
+    self->limits = pcre2_match_context_create(nullptr);
     if (!self->match || !self->limits)
         return report_failure("out of memory for --pattern");
-    self->stack = pcre2_jit_stack_create(32 << 10, STACK_SIZE, NULL);
-    pcre2_jit_stack_assign(self->limits, NULL, self->stack);
+    self->stack = pcre2_jit_stack_create(32 << 10, STACK_SIZE, nullptr);
+    pcre2_jit_stack_assign(self->limits, nullptr, self->stack);
     pcre2_set_heap_limit(self->limits, STACK_SIZE >> 10);
     return STATUS_DONE;
 }

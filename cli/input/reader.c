@@ -9,7 +9,7 @@
 #include "pattern.h"
 
 /* A file may have thousands of headers, so the sample below a later one is short. */
-enum { LATER_SAMPLE_LINES = 32 };
+constexpr size_t LATER_SAMPLE_LINES = 32;
 
 int reader_open(reader *self, const input_options *options)
 {
@@ -112,7 +112,7 @@ static bool repeats_header(const reader *self, text row)
 
 /* ---- Bad lines ---- */
 
-PRINTF_LIKE(2) static line_kind bad(reader *self, const char *format, ...)
+[[gnu::format(printf, 2, 3)]] static line_kind bad(reader *self, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -121,9 +121,8 @@ PRINTF_LIKE(2) static line_kind bad(reader *self, const char *format, ...)
     return LINE_BAD;
 }
 
-static void add_name(void *list, text name, text value)
+static void add_name(void *list, text name, text)
 {
-    (void)value;
     if (name.size)
         name_list_add(list, name);
 }
@@ -133,7 +132,7 @@ static line_kind missing(reader *self, text line, column wanted, size_t index, c
     const layout *shape = &self->parser.layout;
     if (shape->syntax != SYNTAX_JSON && index != BY_NAME)
         return bad(self, "there is no column %zu in %s", index + 1, quote(line).string);
-    name_list present = {0};
+    name_list present = {};
     fields_each(&self->parser, line, add_name, &present);
     return bad(self, "%s %s %s; the row has %s", shape->syntax == SYNTAX_JSON ? "member" : "field",
                QUOTED(wanted.name), problem ? problem : "is missing",

@@ -20,9 +20,9 @@
 
 #include "detect.h"
 
-enum { HEADING_MAX = 256 };
+constexpr size_t HEADING_MAX = 256;
 
-#define COMMENT_OR_BEAT "it may be a comment or a beat; --no-header takes it for a beat"
+constexpr char COMMENT_OR_BEAT[] = "it may be a comment or a beat; --no-header takes it for a beat";
 
 typedef struct {
     line_parser parser;
@@ -37,7 +37,7 @@ typedef struct {
     char key[2 * LAPSE_MAX_KEY_SIZE]; /* every byte of one may be escaped */
 } reader;
 
-typedef enum {
+typedef enum : uint8_t {
     LINE_BEAT,
     LINE_NOTHING, /* empty, a comment, the header again, or not matched by --pattern */
     LINE_HEADER,  /* another header: call reader_follow_header */

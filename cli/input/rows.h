@@ -8,7 +8,7 @@
 
 #include "split.h"
 
-enum { ROW_MAX = 1 << 20 };
+constexpr int ROW_MAX = 1 << 20;
 
 typedef struct {
     const char *at, *end;
@@ -17,7 +17,7 @@ typedef struct {
     bool last;                              /* no more follows `end` */
 } rows;
 
-typedef enum {
+typedef enum : uint8_t {
     ROW_READ,
     ROW_OPEN_QUOTE, /* the row is cut at the end of the line that opened the quote */
     ROW_TOO_LONG,

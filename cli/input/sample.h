@@ -7,7 +7,7 @@
 #include "report.h"
 #include "rows.h"
 
-enum { SAMPLE_LINES = 500 };
+constexpr size_t SAMPLE_LINES = 500;
 
 /* Why the input cannot be read without a further option. */
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
     char words[sizeof(name_list) + 3 * sizeof(quotation)]; /* empty if there is no question */
 } question;
 
-PRINTF_LIKE(3) void ask(question *open, size_t line, const char *format, ...);
+[[gnu::format(printf, 3, 4)]] void ask(question *open, size_t line, const char *format, ...);
 
 typedef struct {
     line_parser parser;

@@ -18,7 +18,7 @@ static const char *read_fully(source *from, void *out, size_t *size)
         *size += added < 0 ? 0 : (size_t)added;
     }
     from->consumed += *size;
-    return NULL;
+    return nullptr;
 }
 
 static const char *fill_input(source *from, size_t size)
@@ -36,7 +36,7 @@ static const char *unpack(source *from, char *out, size_t *size)
     stream->next_out = (Bytef *)out;
     stream->avail_out = (uInt)*size;
     while (stream->avail_out) {
-        const char *problem = stream->avail_in ? NULL : fill_input(from, sizeof from->input);
+        const char *problem = stream->avail_in ? nullptr : fill_input(from, sizeof from->input);
         if (problem || (!stream->avail_in && from->in_member))
             return problem ? problem : "its gzip data is cut short";
         if (!stream->avail_in)
@@ -54,12 +54,13 @@ static const char *unpack(source *from, char *out, size_t *size)
                                          : "its gzip data is damaged, or other bytes follow it";
     }
     *size -= stream->avail_out;
-    return NULL;
+    return nullptr;
 }
 
 const char *source_read(source *from, char *out, size_t *size)
 {
-    enum { MAGIC_SIZE = 2, GZIP_ONLY = 16 };
+    constexpr size_t MAGIC_SIZE = 2;
+    constexpr int GZIP_ONLY = 16;
     if (from->started)
         return from->packed ? unpack(from, out, size) : read_fully(from, out, size);
     from->started = true;

@@ -3,7 +3,6 @@
 #ifndef CLI_INPUT_SOURCE_H
 #define CLI_INPUT_SOURCE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include <zlib.h>

@@ -6,7 +6,7 @@ const char *closing_quote(const char *open, const char *end)
     for (const char *at = open + 1; (at = memchr(at, '"', (size_t)(end - at))); at += 2)
         if (at + 1 == end || at[1] != '"')
             return at;
-    return NULL;
+    return nullptr;
 }
 
 /* The quote or bracket that closes `open` and ends a word. Stops at one that starts a word. */
@@ -27,7 +27,7 @@ static const char *closing_mark(const char *open, const char *end)
         else if (doubled || (*at == '\\' && at + 1 < end))
             at++;
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *enclosure_end(const char *open, const char *end, char separator)
@@ -36,7 +36,7 @@ const char *enclosure_end(const char *open, const char *end, char separator)
         return closing_mark(open, end);
     const char *close = closing_quote(open, end);
     const char *after = close ? skip_padding(close + 1, end, separator) : end;
-    return after == end || *after == separator ? close : NULL;
+    return after == end || *after == separator ? close : nullptr;
 }
 
 size_t count_fields(text row, char separator)
@@ -94,7 +94,7 @@ bool split_next_pair(splitter *row, text *name, field *next)
         whole.size--; /* a=1, b=2 */
     *next = quoted && text_end(whole) == close + 1 ? (field){text_between(at + 1, close), '\\'}
                                                    : (field){whole, 0};
-    row->at = stop < end ? stop + 1 : NULL;
+    row->at = stop < end ? stop + 1 : nullptr;
     return true;
 }
 

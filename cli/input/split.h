@@ -12,10 +12,10 @@
 
 #include "text.h"
 
-#define BLANKS ' '
+constexpr char BLANKS = ' ';
 
 /* Every separator. Those less likely to be part of a value come first. */
-#define SEPARATORS "\t;|, "
+constexpr char SEPARATORS[] = "\t;|, ";
 
 typedef struct {
     text raw;    /* without its enclosing quotes */
@@ -51,12 +51,12 @@ const char *closing_quote(const char *open, const char *end);
 const char *enclosure_end(const char *open, const char *end, char separator);
 
 /* Takes the next field. False if there is none. */
-__attribute__((always_inline)) static inline bool split_next(splitter *row, field *next)
+[[gnu::always_inline]] static inline bool split_next(splitter *row, field *next)
 {
     if (!row->at)
         return false;
     bool words = row->separator == BLANKS;
-    const char *end = row->end, *close = NULL, *stop;
+    const char *end = row->end, *close = nullptr, *stop;
     const char *start = skip_padding(row->at, end, (char)(words ? '\0' : row->separator));
     if (start == end && words)
         return false;
@@ -75,7 +75,7 @@ __attribute__((always_inline)) static inline bool split_next(splitter *row, fiel
         next->raw = text_trim(text_between(start, stop));
     }
     next->escape = (char)(close && *start == '"' ? '"' : '\0');
-    row->at = stop < end ? stop + 1 : NULL;
+    row->at = stop < end ? stop + 1 : nullptr;
     return true;
 }
 

@@ -5,7 +5,7 @@
 #include "header.h"
 #include "headings.h"
 
-enum { KINDS = PART_YEAR + 1 };
+constexpr size_t KINDS = PART_YEAR + 1;
 
 /* What the other fields of the beat in hand hold. */
 typedef struct {
@@ -91,7 +91,7 @@ void stray_parts_check(sample *self)
     const input_options *options = self->parser.options;
     const layout *shape = &self->parser.layout;
     uint64_t seen[SAMPLE_LINES];
-    size_t dates = 0, beats = 0, rows_with[KINDS] = {0}, lines[KINDS] = {0};
+    size_t dates = 0, beats = 0, rows_with[KINDS] = {}, lines[KINDS] = {};
     bool past_noon = false;
     line_fields beat;
     findings found = {.beat = &beat, .shape = shape};

@@ -7,10 +7,8 @@
 #include "header.h"
 #include "headings.h"
 
-enum {
-    TAIL_MAX = 6,       /* Tue Jun 30 02:05:09 PM UTC 2020 */
-    COLUMNS_SOUGHT = 64 /* for a time that nobody pointed to */
-};
+constexpr size_t TAIL_MAX = 6;        /* Tue Jun 30 02:05:09 PM UTC 2020 */
+constexpr size_t COLUMNS_SOUGHT = 64; /* for a time that nobody pointed to */
 
 /* Reads only the time of a row, with `tail` fields after its first. */
 static bool time_reads(sample *self, size_t index, size_t tail, line_fields *found)
@@ -31,7 +29,7 @@ static size_t core_of(sample *self, size_t index)
     const layout *shape = &self->parser.layout;
     const time_format *format = &self->parser.options->format;
     for (size_t tail = 0; tail <= TAIL_MAX; tail++) {
-        line_fields found = {0};
+        line_fields found = {};
         if (time_reads(self, index, tail, &found) &&
             (format->pattern || (found.time.traits & HAS_CLOCK)))
             return tail;
@@ -46,7 +44,7 @@ static size_t core_of(sample *self, size_t index)
 /* Returns how many rows have the core that most have. */
 static size_t vote_on_core(sample *self)
 {
-    size_t votes[TAIL_MAX + 2] = {0}, best = 0;
+    size_t votes[TAIL_MAX + 2] = {}, best = 0;
     for (size_t i = self->body; i < self->count; i++)
         votes[core_of(self, i)]++;
     for (size_t tail = 1; tail <= TAIL_MAX; tail++)
@@ -190,8 +188,8 @@ typedef struct {
 static tail_votes vote_on_next_field(sample *self)
 {
     const layout *shape = &self->parser.layout;
-    tail_votes votes = {0};
-    int64_t before[2] = {0};
+    tail_votes votes = {};
+    int64_t before[2] = {};
     for (size_t i = self->body; i < self->count; i++) {
         line_fields found, longer;
         if (!time_reads(self, i, shape->time_tail, &found))

@@ -2,6 +2,8 @@
 /* Numbers are read exactly, in integers: a double cannot hold the nanoseconds since 1970. */
 #include "times.h"
 
+#include <stdckdint.h>
+
 #include <endian.h>
 
 #include "calendar.h"
@@ -9,11 +11,11 @@
 #include "dates.h"
 #include "zones.h"
 
-#define LATEST (INT64_C(9214646400) * SECOND) /* the end of LAST_YEAR */
-#define EARLIEST (INT64_C(-9214560000) * SECOND)
+constexpr int64_t LATEST = 9'214'646'400 * SECOND; /* the end of LAST_YEAR */
+constexpr int64_t EARLIEST = -9'214'560'000 * SECOND;
 
-enum { DAY_OF_1970 = 25569 }; /* among a spreadsheet's day numbers */
-enum { DIGITS_MAX = 19 };     /* any more might overflow */
+constexpr int64_t DAY_OF_1970 = 25569; /* among a spreadsheet's day numbers */
+constexpr size_t DIGITS_MAX = 19;      /* any more might overflow */
 
 time_format time_format_automatic(int64_t now)
 {
@@ -35,7 +37,7 @@ const char *time_format_parse(const char *value, time_format *format)
         if (strcmp(value, names[i].name) == 0) {
             format->unit = names[i].unit;
             format->orders = names[i].orders;
-            return NULL;
+            return nullptr;
         }
     }
     if (!strchr(value, '%') || strlen(value) > TIME_SIZE_MAX)
@@ -58,15 +60,15 @@ static char *expand_exponent(text whole, text fraction, text exponent, char *out
 {
     text_skip(&exponent, "+");
     if (whole.size != 1 || !exponent.size || exponent.size > 2)
-        return NULL;
+        return nullptr;
     size_t places = 0;
     for (size_t i = 0; i < exponent.size; i++) {
         if (!is_digit(exponent.data[i]))
-            return NULL;
+            return nullptr;
         places = places * 10 + (size_t)(exponent.data[i] - '0');
     }
     if (places > DIGITS_MAX)
-        return NULL;
+        return nullptr;
     *out++ = whole.data[0];
     for (size_t i = 0; i < places || i < fraction.size; i++) {
         if (i == places)
@@ -123,7 +125,7 @@ static inline const char *read_number(int64_t given_unit, text value, time_readi
     *rest = at;
     if (at < end || !digits.size)
         return not_a_number;
-    if (digits.size > DIGITS_MAX || __builtin_mul_overflow(count, unit, &time) || time >= LATEST)
+    if (digits.size > DIGITS_MAX || ckd_mul(&time, count, unit) || time >= LATEST)
         return out_of_range;
     time = negative ? -(time + fraction) : time + fraction;
     if (unit == DAY && time >= 0) {
@@ -133,7 +135,7 @@ static inline const char *read_number(int64_t given_unit, text value, time_readi
     /* A spreadsheet counts the days of a clock on the wall. */
     unsigned traits = NUMBER_TRAITS & ~(unit == DAY ? HAS_ZONE | HAS_ZONE_NAME : 0U);
     *reading = (time_reading){.time = time, .traits = traits, .orders = ANY_ORDER};
-    return time < EARLIEST ? out_of_range : NULL;
+    return time < EARLIEST ? out_of_range : nullptr;
 }
 
 static const char *read_with_exponent(int64_t unit, text value, const char *mark,
@@ -158,9 +160,9 @@ static const char *read_bare_number(const time_format *format, text value, const
                                     time_reading *reading)
 {
     if (!problem && reading->time >= START_OF_1990 && reading->time <= format->now + YEAR)
-        return NULL;
+        return nullptr;
     if (value.size == sizeof "20200630140500" - 1 && !date_read(format->orders, value, reading))
-        return NULL;
+        return nullptr;
     return "is not a count since 1970 that falls between 1990 and a year from now; give its unit "
            "with --time-format s, ms, us, ns or excel, or a pattern such as %Y%m%d";
 }

@@ -11,12 +11,15 @@
 #include "text.h"
 
 /* The orders that a date such as 01/02/03 may be in, as bits. */
-enum { DAY_FIRST = 1, MONTH_FIRST = 2, YEAR_FIRST = 4, ANY_ORDER = 7 };
+constexpr unsigned DAY_FIRST = 1;
+constexpr unsigned MONTH_FIRST = 2;
+constexpr unsigned YEAR_FIRST = 4;
+constexpr unsigned ANY_ORDER = 7;
 
-enum { TIME_SIZE_MAX = 127 };
+constexpr size_t TIME_SIZE_MAX = 127;
 
 /* A date with no year is read in this one, a leap year, so that any day fits. */
-enum { STAND_IN_YEAR = 2000 };
+constexpr int STAND_IN_YEAR = 2000;
 
 typedef struct {
     const char *pattern; /* for strptime; or NULL */
@@ -34,21 +37,19 @@ time_format time_format_automatic(int64_t now);
 const char *time_format_parse(const char *value, time_format *format);
 
 /* What a time's text holds. */
-enum {
-    HAS_DAY = 1 << 0,
-    HAS_YEAR = 1 << 1,
-    HAS_CLOCK = 1 << 2,
-    HAS_SECONDS = 1 << 3,
-    HAS_AM_PM = 1 << 4,
-    HAS_ZONE = 1 << 5, /* an offset or a name */
-    HAS_ZONE_NAME = 1 << 6,
-    IS_NUMBER = 1 << 7,
-    /* With no year: what is needed to move the date out of STAND_IN_YEAR. */
-    ON_LEAP_DAY = 1 << 8,
-    AFTER_LEAP_DAY = 1 << 9,
-    /* A count since 1970 lacks nothing. */
-    NUMBER_TRAITS = (IS_NUMBER << 1) - 1
-};
+constexpr unsigned HAS_DAY = 1 << 0;
+constexpr unsigned HAS_YEAR = 1 << 1;
+constexpr unsigned HAS_CLOCK = 1 << 2;
+constexpr unsigned HAS_SECONDS = 1 << 3;
+constexpr unsigned HAS_AM_PM = 1 << 4;
+constexpr unsigned HAS_ZONE = 1 << 5; /* an offset or a name */
+constexpr unsigned HAS_ZONE_NAME = 1 << 6;
+constexpr unsigned IS_NUMBER = 1 << 7;
+/* With no year: what is needed to move the date out of STAND_IN_YEAR. */
+constexpr unsigned ON_LEAP_DAY = 1 << 8;
+constexpr unsigned AFTER_LEAP_DAY = 1 << 9;
+/* A count since 1970 lacks nothing. */
+constexpr unsigned NUMBER_TRAITS = (IS_NUMBER << 1) - 1;
 
 typedef struct {
     int64_t time;
@@ -63,7 +64,7 @@ typedef struct {
 const char *time_read(const time_format *format, text value, time_reading *reading);
 
 /* What the field after a time may be. */
-typedef enum {
+typedef enum : uint8_t {
     PART_NONE,
     PART_CLOCK,
     PART_AM_PM,

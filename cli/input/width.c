@@ -29,7 +29,7 @@ static int bracket_balance(text value)
 /* A separator is inner if it stands in brackets, or has a blank after it where others have none. */
 static survey survey_row(const layout *shape, text row)
 {
-    survey found = {0};
+    survey found = {};
     size_t spaced_to_key = 0, spaced_after = 0;
     int depth = 0;
     splitter fields = split(row, shape->separator);

@@ -3,6 +3,7 @@
 
 #include <endian.h>
 #include <limits.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -11,7 +12,7 @@
 
 /* ---- Names that logs carry ---- */
 
-enum { SEVERAL = INT16_MAX };
+constexpr int16_t SEVERAL = INT16_MAX;
 
 /* In order. A name has an offset here only if it has just that one in the database. */
 static const struct abbreviation {
@@ -41,9 +42,9 @@ static int by_name(const void *name, const void *entry)
 
 static const struct abbreviation *find_abbreviation(text word)
 {
-    char name[4] = {0};
+    char name[4] = {};
     if (word.size > sizeof name)
-        return NULL;
+        return nullptr;
     for (size_t i = 0; i < word.size; i++)
         name[i] = word.data[i];
     return bsearch(name, abbreviations, sizeof abbreviations / sizeof *abbreviations,
@@ -83,7 +84,7 @@ static bool is_in_database(const char *name)
     const char *folder = getenv("TZDIR");
     char path[PATH_MAX], magic[4];
     snprintf(path, sizeof path, "%s/%s", folder && *folder ? folder : "/usr/share/zoneinfo", name);
-    FILE *file = *name == '/' || strncmp(name, "right/", 6) == 0 ? NULL : fopen(path, "re");
+    FILE *file = *name == '/' || strncmp(name, "right/", 6) == 0 ? nullptr : fopen(path, "re");
     bool found = file && fread(magic, sizeof magic, 1, file) && memcmp(magic, "TZif", 4) == 0;
     if (file)
         fclose(file);
@@ -93,8 +94,8 @@ static bool is_in_database(const char *name)
 /* Writes +05:30 as TZ has it, with the sign turned round. */
 static bool offset_as_rule(const char *name, char *rule)
 {
-    struct tm parts = {0};
-    const char *end = *name == '+' || *name == '-' ? strptime(name, "%z", &parts) : NULL;
+    struct tm parts = {};
+    const char *end = *name == '+' || *name == '-' ? strptime(name, "%z", &parts) : nullptr;
     long minutes = labs(parts.tm_gmtoff) / 60;
     sprintf(rule, "FIX%c%ld:%02ld", *name == '+' ? '-' : '+', minutes / 60, minutes % 60);
     return end && !*end && minutes < 24L * 60;
@@ -106,7 +107,7 @@ bool zone_select(const char *name)
     const char *rule = strcasecmp(name, "UTC") == 0  ? "UTC0"
                        : is_in_database(name)        ? name
                        : offset_as_rule(name, fixed) ? fixed
-                                                     : NULL;
+                                                     : nullptr;
     if (!rule || setenv("TZ", rule, 1) != 0)
         return false;
     tzset();
@@ -124,7 +125,7 @@ bool is_zone_name(text word)
 {
     static const char *const areas[] = {"Africa/",    "America/", "Asia/",   "Atlantic/",
                                         "Australia/", "Etc/",     "Europe/", "Indian/",
-                                        "Pacific/",   "US/",      "Canada/", NULL};
+                                        "Pacific/",   "US/",      "Canada/", nullptr};
     word = without_parentheses(word);
     /* Many zones are called by their offset, such as -03. */
     if (word.size == 3 && (text_skip(&word, "+0") || text_skip(&word, "-0")))
@@ -140,7 +141,7 @@ bool is_zone_name(text word)
 
 static struct tm clock_at(int64_t instant)
 {
-    struct tm parts = {0};
+    struct tm parts = {};
     localtime_r(&(time_t){(time_t)units_since_1970(instant, SECOND)}, &parts);
     return parts;
 }
@@ -210,8 +211,7 @@ static bool offset_named(text name, int64_t local, int64_t *offset)
     static const int days_away[] = {0, -90, 90, -180, 180};
     for (size_t i = 0; i < sizeof days_away / sizeof *days_away; i++) {
         int64_t near;
-        if (!__builtin_mul_overflow(day + days_away[i], DAY, &near) &&
-            is_named_at(near, name, offset)) {
+        if (!ckd_mul(&near, day + days_away[i], DAY) && is_named_at(near, name, offset)) {
             zone.named.day = day;
             zone.named.offset = *offset;
             snprintf(zone.named.name, sizeof zone.named.name, "%.*s", (int)name.size, name.data);

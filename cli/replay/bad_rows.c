@@ -5,7 +5,9 @@
 
 #include "grow.h"
 
-enum { SKIPS_SHOWN = 5, MORE = 0x80, JUMP_SIZE_MAX = 20 };
+constexpr size_t SKIPS_SHOWN = 5;
+constexpr uint8_t MORE = 0x80;
+constexpr size_t JUMP_SIZE_MAX = 20;
 
 bool bad_rows_begin_file(bad_rows *self, const char *name, size_t first_beat)
 {
@@ -83,7 +85,7 @@ int bad_row(bad_rows *self, place where, const char *cause)
 int bad_beat(bad_rows *self, history *past, size_t beat_index, const char *cause)
 {
     char words[256] = "";
-    place where = {0};
+    place where = {};
     if (is_shown(self)) {
         where = place_of(self, beat_index);
         snprintf(words, sizeof words, "its time %s", cause);

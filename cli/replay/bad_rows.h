@@ -21,7 +21,7 @@ typedef struct {
     struct file_start {
         const char *name;
         size_t beat, jump; /* its first of each */
-    } * files;
+    } *files;
     size_t file_count, file_capacity;
     /* Pairs of numbers, seven bits to a byte: beats since the last jump, and lines jumped over. */
     unsigned char *jumps;

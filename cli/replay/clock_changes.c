@@ -11,15 +11,14 @@
 #include "input/zones.h"
 #include "local_times.h"
 
-#define WEEK (7 * DAY)
-#define FIRST_NIGHT (FIRST_SUNDAY * DAY - MIDNIGHT * HOUR) /* it starts on Saturday evening */
+constexpr int64_t WEEK = 7 * DAY;
 
-enum {
-    HOURS = 16,
-    MINUTES = 60 * HOURS,
-    MIDNIGHT = 6, /* the hour of the night in which Sunday starts */
-    WEEKS = (LAST_YEAR + 2 - 1970) * 53
-};
+constexpr size_t HOURS = 16;
+constexpr size_t MINUTES = 60 * HOURS;
+constexpr int MIDNIGHT = 6; /* the hour of the night in which Sunday starts */
+/* A night starts on Saturday evening. */
+constexpr int64_t FIRST_NIGHT = FIRST_SUNDAY * DAY - MIDNIGHT * HOUR;
+constexpr size_t WEEKS = (LAST_YEAR + 2 - 1970) * 53;
 
 typedef struct {
     bool beaten[MINUTES];
@@ -53,7 +52,7 @@ static bool note_nights(const history *past, size_t first, size_t end, night **n
     size_t previous_index = SIZE_MAX - 1;
     for (size_t i = first; i < end; i++) {
         const beat *row = &past->beats[i];
-        uint64_t time = (uint64_t)row->time - FIRST_NIGHT, since = time % WEEK;
+        uint64_t time = (uint64_t)row->time - (uint64_t)FIRST_NIGHT, since = time % WEEK;
         if (since >= HOURS * HOUR || row->time < FIRST_NIGHT || !(row->marks & MARK_NO_ZONE))
             continue;
         night **self = &nights[time / WEEK];
@@ -74,7 +73,7 @@ static bool note_nights(const history *past, size_t first, size_t end, night **n
  */
 static size_t usual_gap(const night *self, size_t hour)
 {
-    size_t gaps[61] = {0}, total = 0;
+    size_t gaps[61] = {}, total = 0;
     for (size_t minute = 0, last = MINUTES; minute < MINUTES; minute++) {
         if (!self->beaten[minute])
             continue;
@@ -142,13 +141,9 @@ static int ask_for_zone(const bad_rows *bad, const night *self, size_t week, con
         where.file, where.line, change.repeats ? "repeat" : "skip", TIME_TEXT(change.start), zone);
 }
 
-const char *const likely_zones[] = {"Europe/Berlin",
-                                    "America/New_York",
-                                    "Europe/London",
-                                    "Europe/Helsinki",
-                                    "Australia/Sydney",
-                                    "Pacific/Auckland",
-                                    NULL};
+const char *const likely_zones[] = {
+    "Europe/Berlin",    "America/New_York", "Europe/London", "Europe/Helsinki",
+    "Australia/Sydney", "Pacific/Auckland", nullptr};
 
 int select_likely_zone(const char *zone)
 {

@@ -5,7 +5,7 @@
 
 #include "bad_rows.h"
 
-enum { FIRST_SUNDAY = 3 }; /* in days since 1970 */
+constexpr int64_t FIRST_SUNDAY = 3; /* in days since 1970 */
 
 /* One zone for each common date and hour of clock changes. NULL ends them. */
 extern const char *const likely_zones[];

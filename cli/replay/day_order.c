@@ -6,7 +6,7 @@
 #include "calendar.h"
 #include "grow.h"
 
-enum { EITHER_ORDER = DAY_FIRST | MONTH_FIRST };
+constexpr unsigned EITHER_ORDER = DAY_FIRST | MONTH_FIRST;
 
 static void call_witness(witness *first, text value, size_t line)
 {
@@ -80,5 +80,5 @@ int day_order_close(const day_order *open)
 void day_order_free(day_order *open)
 {
     free(open->shifts);
-    open->shifts = NULL;
+    open->shifts = nullptr;
 }

@@ -10,7 +10,8 @@
 #include "report.h"
 #include "transition.h"
 
-enum { BUCKETS = 64, BAR_WIDTH = 40 };
+constexpr size_t BUCKETS = 64;
+constexpr size_t BAR_WIDTH = 40;
 
 /* Bucket i holds what is over bound i - 1, up to bound i. The spare bounds are UINT64_MAX. */
 typedef struct {
@@ -87,7 +88,7 @@ static void print_row(uint64_t bound, size_t gaps, size_t outages, size_t most, 
 
 int print_gaps(const history *past, uint64_t timeout, bool json)
 {
-    histogram counts = {0};
+    histogram counts = {};
     set_bounds(&counts, timeout);
     if (!count_gaps(past, &counts))
         return history_refuse(past, LAPSE_ENOMEM);

@@ -10,26 +10,24 @@
 
 #include "text.h"
 
-enum { BATCH = 256 };
+constexpr size_t BATCH = 256;
 
 /* What a beat's time still lacks when it is read. */
-enum {
-    MARK_NO_ZONE = 1,
-    MARK_NO_YEAR = 2, /* it is in STAND_IN_YEAR, and may have one of the next two */
-    MARK_LEAP_DAY = 4,
-    MARK_AFTER_LEAP_DAY = 8,
-    MARK_NUMBER = 16
-};
+constexpr uint8_t MARK_NO_ZONE = 1;
+constexpr uint8_t MARK_NO_YEAR = 2; /* it is in STAND_IN_YEAR, and may have one of the next two */
+constexpr uint8_t MARK_LEAP_DAY = 4;
+constexpr uint8_t MARK_AFTER_LEAP_DAY = 8;
+constexpr uint8_t MARK_NUMBER = 16;
 
-typedef struct __attribute__((packed, aligned(4))) {
+typedef struct [[gnu::packed, gnu::aligned(4)]] {
     int64_t time;
     unsigned key : 27, marks : 5;
 } beat;
 
-_Static_assert(LAPSE_MAX_KEYS <= 1 << 27, "a key's id fits in a beat");
+static_assert(LAPSE_MAX_KEYS <= 1 << 27, "a key's id fits in a beat");
 
 /* As a beat's time: its row was found to be bad, and history_compact will remove it. */
-#define DROPPED INT64_MIN
+constexpr int64_t DROPPED = INT64_MIN;
 
 typedef struct {
     lapse_monitor *monitor;

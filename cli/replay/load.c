@@ -16,9 +16,9 @@
 #include "outliers.h"
 #include "years.h"
 
-enum { CHUNK = 128 << 10 }; /* small enough to be still in the cache when it is parsed */
-enum { BUFFER_SIZE = ROW_MAX + 2 + CHUNK };
-enum { LOOK_AHEAD = 16 << 10 }; /* below a later header */
+constexpr size_t CHUNK = 128 << 10; /* small enough to be still in the cache when it is parsed */
+constexpr size_t BUFFER_SIZE = ROW_MAX + 2 + CHUNK;
+constexpr ptrdiff_t LOOK_AHEAD = 16 << 10; /* below a later header */
 
 typedef struct {
     loader *into;
@@ -88,19 +88,19 @@ static const char *cut_short(const log_file *from, text row, const line_fields *
     if (shape->syntax == SYNTAX_COLUMNS && shape->separator != BLANKS && !shape->any_width &&
         text_end(found->key.raw) == text_end(row) && shape->key + 1 < shape->width)
         return "the row ends in its key, before its other fields and its line end: it is cut short";
-    return NULL;
+    return nullptr;
 }
 
 static const char *apply_zone_name(const input_options *options, time_reading *time)
 {
     if (options->zone && text_equal(time->zone, text_of(options->zone)))
-        time->traits &= ~(unsigned)HAS_ZONE;
+        time->traits &= ~HAS_ZONE;
     else if (!zone_apply_name(time->zone, &time->time))
         return options->zone ? "has a zone's name that --zone does not use; give another --zone, "
                                "or a --time-format that passes over the name"
                              : "has a zone's name that settles no offset; give --zone, such as "
                                "America/Los_Angeles, or a --time-format that passes over the name";
-    return NULL;
+    return nullptr;
 }
 
 static unsigned marks_of(unsigned traits)
@@ -225,7 +225,7 @@ static const char *other_kind_of_file(text row)
     row = text_trim(row);
     if (text_skip(&row, "[") && (!text_trim(row).size || looks_like_json(row)))
         return "is a JSON array, and not one object a line; convert it with jq -c '.[]'";
-    return NULL;
+    return nullptr;
 }
 
 static void keep_guess(log_file *from, const sample *chosen)
@@ -255,7 +255,7 @@ static int find_layout(log_file *from)
         if (rest.line <= SAMPLE_LINES && (rest.last || rest.end - rest.at > ROW_MAX))
             return STATUS_DONE;
         return report_failure(
-            "%s has only empty lines where a header is sought, in its first %d lines or 1 MiB",
+            "%s has only empty lines where a header is sought, in its first %zu lines or 1 MiB",
             from->name, SAMPLE_LINES);
     }
     const char *problem = other_kind_of_file(chosen.rows[0]);

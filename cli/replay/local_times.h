@@ -6,7 +6,7 @@
 #include "bad_rows.h"
 
 /* Rows of a log may be this far out of order, and its clock has still not been set back. */
-#define DISORDER (60 * INT64_C(1000000000))
+constexpr int64_t DISORDER = 60'000'000'000;
 
 /*
  * For the beats of one file, from `first` up to `end`. Returns a status. A beat in a repeated hour

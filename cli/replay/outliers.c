@@ -3,7 +3,7 @@
 
 #include "calendar.h"
 
-#define START_OF_1981 (INT64_C(347155200) * SECOND)
+constexpr int64_t START_OF_1981 = 347'155'200 * SECOND;
 
 /* Where 0, -1, a clock that was never set, and a number that was cut short fall. */
 static bool is_near_1970(const beat *row)
@@ -28,10 +28,10 @@ static int drop_placeholders(history *past, bad_rows *bad)
 /* Follows the rows from today, or from the first, for as long as they are under a year apart. */
 static int drop_far_future(history *past, bad_rows *bad, int64_t start)
 {
-    enum { SPANS = LAST_YEAR - 1970 + 2 };
+    constexpr size_t SPANS = LAST_YEAR - 1970 + 2;
     struct {
         int64_t earliest, latest;
-    } spans[SPANS] = {{0}};
+    } spans[SPANS] = {};
     for (const beat *row = past->beats; row < past->beats + past->count; row++) {
         if (row->time <= start)
             continue;

@@ -11,7 +11,7 @@
 #include "report.h"
 #include "transition.h"
 
-enum { OUTPUT_SIZE = 64 << 10 };
+constexpr size_t OUTPUT_SIZE = 64 << 10;
 
 typedef struct {
     history *past;

@@ -8,8 +8,8 @@
 
 #include "calendar.h"
 
-#define FIRST_DRAWING (500 * MILLISECOND)
-#define BETWEEN_DRAWINGS (100 * MILLISECOND)
+constexpr int64_t FIRST_DRAWING = 500 * MILLISECOND;
+constexpr int64_t BETWEEN_DRAWINGS = 100 * MILLISECOND;
 
 static int64_t now(void)
 {
@@ -20,7 +20,7 @@ static int64_t now(void)
 
 progress progress_start(void)
 {
-    bool shown = isatty(STDERR_FILENO) && setvbuf(stderr, NULL, _IOLBF, BUFSIZ) == 0;
+    bool shown = isatty(STDERR_FILENO) && setvbuf(stderr, nullptr, _IOLBF, BUFSIZ) == 0;
     return (progress){shown, now() + FIRST_DRAWING};
 }
 

@@ -3,7 +3,6 @@
 #ifndef REPLAY_PROGRESS_H
 #define REPLAY_PROGRESS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -89,16 +89,16 @@ static int take_option(settings *chosen, int option, char **argv)
 
 static int read_options(settings *chosen, int argc, char **argv)
 {
-    static const struct option options[] = {{"timeout", required_argument, NULL, 'o'},
+    static const struct option options[] = {{"timeout", required_argument, nullptr, 'o'},
                                             INPUT_OPTIONS,
-                                            {"skip-bad", no_argument, NULL, 'b'},
-                                            {"summary", no_argument, NULL, 's'},
-                                            {"gaps", no_argument, NULL, 'g'},
-                                            {"json", no_argument, NULL, 'j'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {"timeouts", required_argument, NULL, 'T'},
+                                            {"skip-bad", no_argument, nullptr, 'b'},
+                                            {"summary", no_argument, nullptr, 's'},
+                                            {"gaps", no_argument, nullptr, 'g'},
+                                            {"json", no_argument, nullptr, 'j'},
+                                            {"help", no_argument, nullptr, 'h'},
+                                            {"timeouts", required_argument, nullptr, 'T'},
                                             {0}};
-    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;)
+    for (int option; (option = getopt_long(argc, argv, ":h", options, nullptr)) != -1;)
         if (take_option(chosen, option, argv))
             return STATUS_USAGE;
     if (chosen->help)
@@ -208,14 +208,14 @@ int replay_main(int argc, char **argv)
         fputs(help, stdout);
         return finish_output();
     }
-    char *notes = NULL;
+    char *notes = nullptr;
     size_t size;
     loader into = {.bad.skip = chosen.skip_bad,
                    .progress = progress_start(),
                    .notes = open_memstream(&notes, &size)};
     if (!into.notes)
         return report_failure("out of memory");
-    outage_totals found = {0};
+    outage_totals found = {};
     int status = loader_open(&into, &chosen.input, chosen.timeout ? chosen.timeout : LAPSE_NEVER,
                              LAPSE_MAX_KEYS);
     if (!status)

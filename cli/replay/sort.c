@@ -6,9 +6,11 @@
  */
 #include "sort.h"
 
-enum { DIGIT_BITS = 8, BUCKETS = 1 << DIGIT_BITS, DIGITS = 64 / DIGIT_BITS };
-enum { MOVES_PER_BEAT = 4 }; /* about what one pass of the radix sort costs */
-enum { FEW = 32 };           /* below this, counting costs more than inserting */
+constexpr unsigned DIGIT_BITS = 8;
+constexpr size_t BUCKETS = 1 << DIGIT_BITS;
+constexpr size_t DIGITS = 64 / DIGIT_BITS;
+constexpr size_t MOVES_PER_BEAT = 4; /* about what one pass of the radix sort costs */
+constexpr size_t FEW = 32;           /* below this, counting costs more than inserting */
 
 typedef struct {
     beat *beats;
@@ -58,7 +60,7 @@ static size_t partition(beat *beats, size_t count, range *parts)
     while (((uint64_t)latest - (uint64_t)earliest) >> shift >= BUCKETS)
         shift++;
 
-    size_t next[BUCKETS], end[BUCKETS] = {0}, stored = 0;
+    size_t next[BUCKETS], end[BUCKETS] = {}, stored = 0;
     for (size_t i = 0; i < count; i++)
         end[digit_of(&beats[i], earliest, shift)]++;
     for (size_t digit = 0, start = 0; digit < BUCKETS; start = end[digit++]) {

@@ -13,7 +13,7 @@ typedef struct {
     struct zone_change {
         clock_change hour;
         const char *zone;
-    } * all;
+    } *all;
     size_t count, capacity;
     bool is_known;
 } changes;
@@ -155,7 +155,7 @@ int check_sparse_gaps(const history *past)
 {
     if (!past->count || first_sunday(past) > units_since_1970(last_time(past), DAY))
         return STATUS_DONE;
-    changes found = {0};
+    changes found = {};
     key_pace *paces = calloc(history_keys(past), sizeof *paces);
     int status = paces ? check_silences(past, &found, paces) : history_refuse(past, LAPSE_ENOMEM);
     free(paces);

@@ -11,7 +11,7 @@
 #include "escape.h"
 #include "report.h"
 
-enum { CELLS = 40 }; /* of a timeline */
+constexpr size_t CELLS = 40; /* of a timeline */
 
 /* Times are counted from the log's first beat. */
 typedef struct {
@@ -106,7 +106,7 @@ static duration_text shown(uint64_t duration)
 
 static void print_record(const record *key, const scale *log, bool json)
 {
-    char timeline[CELLS + 1], name[(size_t)ESCAPED_MAX * LAPSE_MAX_KEY_SIZE + 1];
+    char timeline[CELLS + 1], name[ESCAPED_MAX * LAPSE_MAX_KEY_SIZE + 1];
     draw(key, log, timeline);
     *(json ? put_json_key : put_key)(name, key->key) = '\0';
     if (json)

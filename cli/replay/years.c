@@ -9,9 +9,9 @@
 #include "calendar.h"
 #include "input/zones.h"
 
-#define NEAR (92 * DAY)
-#define NEAR_OVER_NEW_YEAR (31 * DAY)
-#define FURTHEST_ZONE (14 * HOUR)
+constexpr int64_t NEAR = 92 * DAY;
+constexpr int64_t NEAR_OVER_NEW_YEAR = 31 * DAY;
+constexpr int64_t FURTHEST_ZONE = 14 * HOUR;
 
 /* Walks the rows that have no year. */
 typedef struct {

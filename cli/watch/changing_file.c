@@ -4,17 +4,17 @@
 #include "calendar.h"
 #include "report.h"
 
-enum { SLICE_LINES = 1024 }; /* a few hundred microseconds */
+constexpr size_t SLICE_LINES = 1024; /* a few hundred microseconds */
 
 /* Looking, unlike inotify, also sees a link that is swapped, and a file on another machine. */
-#define LOOK_EVERY (250 * MILLISECOND)
-#define EDIT_REST (500 * MILLISECOND)
+constexpr int64_t LOOK_EVERY = 250 * MILLISECOND;
+constexpr int64_t EDIT_REST = 500 * MILLISECOND;
 
 static bool has_changed(changing_file *self)
 {
     struct stat was = self->seen, *is = &self->seen;
     if (stat(self->lines.path, is) != 0)
-        *is = (struct stat){0};
+        *is = (struct stat){};
     return is->st_dev != was.st_dev || is->st_ino != was.st_ino || is->st_size != was.st_size ||
            is->st_ctim.tv_sec != was.st_ctim.tv_sec || is->st_ctim.tv_nsec != was.st_ctim.tv_nsec;
 }

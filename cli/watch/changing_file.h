@@ -21,7 +21,7 @@ typedef struct {
     lapse_tick read_at; /* when the edit that was seen will have rested; 0 if there is none */
 } changing_file;
 
-typedef enum {
+typedef enum : uint8_t {
     FILE_NO_NEWS,  /* though some lines may have been handed over */
     FILE_REPLACED, /* the lines since the last news are all of its new content */
     FILE_DISCARDED /* those lines are not to be used */

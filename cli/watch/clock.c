@@ -9,8 +9,8 @@
 #include "transition.h"
 
 /* Readings further apart than this were interrupted, and a smaller step is only their jitter. */
-#define READING_SPREAD MILLISECOND
-#define LEAST_STEP (10 * MILLISECOND)
+constexpr int64_t READING_SPREAD = MILLISECOND;
+constexpr int64_t LEAST_STEP = 10 * MILLISECOND;
 
 static bool started;
 static int64_t boot_time; /* by the wall clock at the start */
@@ -64,10 +64,10 @@ void clock_wait(struct pollfd *waits, size_t count, lapse_tick until)
     if (timed && delay > 0) {
         if (alarm < 0)
             alarm = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC);
-        timerfd_settime(alarm, 0, &timeout, NULL);
+        timerfd_settime(alarm, 0, &timeout, nullptr);
         waits[count++] = (struct pollfd){alarm, POLLIN, 0};
     }
-    ppoll(waits, count, timed ? &timeout.it_value : NULL, NULL);
+    ppoll(waits, count, timed ? &timeout.it_value : nullptr, nullptr);
 }
 
 int64_t clock_to_wall(lapse_tick time)

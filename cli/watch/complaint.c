@@ -3,8 +3,8 @@
 
 #include "calendar.h"
 
-enum { ALWAYS_REPORTED = 10 };
-#define QUIET_TIME (10 * SECOND)
+constexpr uint64_t ALWAYS_REPORTED = 10;
+constexpr int64_t QUIET_TIME = 10 * SECOND;
 
 bool complaint_due(complaint *trouble, lapse_tick now)
 {

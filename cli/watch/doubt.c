@@ -5,8 +5,8 @@
 #include "duration.h"
 #include "report.h"
 
-#define RECHECK MILLISECOND
-#define SPELL_GAP SECOND /* doubts that are closer together are told as one */
+constexpr int64_t RECHECK = MILLISECOND;
+constexpr int64_t SPELL_GAP = SECOND; /* doubts that are closer together are told as one */
 
 void doubt_note(doubt_log *self, const char *cause, lapse_tick now)
 {

@@ -12,7 +12,7 @@
 #include "report.h"
 
 /* Of a socket, whose true room depends on its other end. A pipe says what it holds. */
-enum { ASSUMED_CAPACITY = 64 << 10 };
+constexpr int ASSUMED_CAPACITY = 64 << 10;
 
 static int read_failure(void)
 {

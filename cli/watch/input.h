@@ -5,7 +5,7 @@
 
 #include "intake.h"
 
-typedef enum {
+typedef enum : uint8_t {
     INPUT_ALL_READ, /* all that was waiting at the call; more may have come since */
     INPUT_WAITING,  /* the end is already there, and what is before it is still to be read */
     INPUT_ENDED,

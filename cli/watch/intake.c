@@ -34,7 +34,7 @@ void intake_pace(intake *self)
     /* The judge hears the time at each step, or it would take the sleep for a hold-up. */
     lapse_tick end = sooner(self->ready_at, self->now + longest_sleep);
     for (lapse_tick now = self->now; now < end; self->judge->begin(self->judge, now = clock_now()))
-        clock_wait(&(struct pollfd){0}, 0, sooner(end, now + MILLISECOND));
+        clock_wait(&(struct pollfd){}, 0, sooner(end, now + MILLISECOND));
 }
 
 int intake_open(intake *self, const input_options *options)
@@ -81,14 +81,14 @@ static bool whole_line_key(intake *self, text line, text *key)
 
 static void explain_no_key(intake *self, line_kind kind)
 {
-    enum { UNMATCHED_WORTH_A_WORD = 1000 };
+    constexpr unsigned UNMATCHED_WORTH_A_WORD = 1000;
     const reader *lines = &self->reader.reader;
     self->failed = kind == LINE_RUNAWAY && !lines->matched;
     if (self->failed || (kind != LINE_NOTHING && complaint_due(&self->bad_lines, self->now)))
         report("line %" PRIu64 ": %s%s", self->reader.lines, lines->problem.words,
                self->failed ? "" : "; skipped");
     if (!lines->matched && self->reader.lines == UNMATCHED_WORTH_A_WORD && lines->unmatched)
-        report("--pattern has matched none of the first %d lines", UNMATCHED_WORTH_A_WORD);
+        report("--pattern has matched none of the first %u lines", UNMATCHED_WORTH_A_WORD);
 }
 
 static bool field_key(intake *self, text line, text ahead, text *key)
@@ -141,7 +141,7 @@ static void take_line(intake *self, text line, text ahead)
 
 size_t intake_lines(intake *self, const char *bytes, size_t size, bool ends_line)
 {
-    const char *last = ends_line ? NULL : memrchr(bytes, '\n', size);
+    const char *last = ends_line ? nullptr : memrchr(bytes, '\n', size);
     const char *end = ends_line ? bytes + size : last ? last + 1 : bytes;
     if (has_fields(self) && !self->failed)
         self->failed = !live_look_ahead(&self->reader, text_between(bytes, end));

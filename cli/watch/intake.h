@@ -7,10 +7,9 @@
 #include "input/live.h"
 #include "verdicts.h"
 
-enum {
-    MAX_LINE_SIZE = LIVE_LINE_MAX,
-    INTAKE_BATCH = 1024 /* long enough to hide the time that the monitor's pipeline takes to fill */
-};
+constexpr unsigned MAX_LINE_SIZE = LIVE_LINE_MAX;
+/* Long enough to hide the time that the monitor's pipeline takes to fill. */
+constexpr size_t INTAKE_BATCH = 1024;
 
 /* Zero it, call intake_open, and set `judge`. Keep `now` at the time of the latest read. */
 typedef struct {

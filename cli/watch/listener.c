@@ -38,7 +38,7 @@ typedef struct {
 static address_text address_format(const struct addrinfo *place)
 {
     char host[NI_MAXHOST] = "?";
-    getnameinfo(place->ai_addr, place->ai_addrlen, host, sizeof host, NULL, 0, NI_NUMERICHOST);
+    getnameinfo(place->ai_addr, place->ai_addrlen, host, sizeof host, nullptr, 0, NI_NUMERICHOST);
     address_text result;
     snprintf(result.string, sizeof result.string, place->ai_family == AF_INET ? "%s:%u" : "[%s]:%u",
              host, ntohs(*port_of(place)));
@@ -74,7 +74,8 @@ static bool listed_before(const struct addrinfo *places, const struct addrinfo *
     return places != place;
 }
 
-enum { RETRY = -1, PORT_TRIES = 16 };
+constexpr int RETRY = -1;
+constexpr int PORT_TRIES = 16;
 
 /* An address that this machine lacks, such as ::1 with IPv6 off, matters only if it has none. */
 static int listen_at_each(listener *self, struct addrinfo *places, in_port_t port, bool may_retry)
@@ -117,7 +118,8 @@ int listener_open(listener *self, const listen_address *address, int type, const
 {
     /* With no host and no AI_PASSIVE, the addresses are the loopback ones. */
     struct addrinfo wanted = {.ai_socktype = type, .ai_flags = AI_NUMERICSERV}, *places;
-    int error = getaddrinfo(*address->host ? address->host : NULL, address->port, &wanted, &places);
+    int error =
+        getaddrinfo(*address->host ? address->host : nullptr, address->port, &wanted, &places);
     if (error)
         return report_failure("cannot find host %s: %s", QUOTED(address->host),
                               error == EAI_SYSTEM ? strerror(errno) : gai_strerror(error));

@@ -7,7 +7,8 @@
 
 #include "options.h"
 
-enum { MAX_SOCKETS = 8 }; /* a name such as localhost has several addresses, and senders pick any */
+/* A name such as localhost has several addresses, and senders pick any. */
+constexpr size_t MAX_SOCKETS = 8;
 
 typedef struct {
     size_t count;

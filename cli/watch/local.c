@@ -13,18 +13,16 @@
 #include "rules.h"
 #include "state_file.h"
 
-enum {
-    POLL_BATCH = 4096,  /* transitions that are put in order together */
-    SLICE_KEYS = 256,   /* that a round lists, or matches against new timeouts */
-    SLICE_BYTES = 16384 /* of the keys that it lists */
-};
+constexpr size_t POLL_BATCH = 4096;   /* transitions that are put in order together */
+constexpr size_t SLICE_KEYS = 256;    /* that a round lists, or matches against new timeouts */
+constexpr size_t SLICE_BYTES = 16384; /* of the keys that it lists */
 
 /*
  * To report a key and forget it, with some to spare. Beside a long timeout, all the verdicts that
  * can pile up take little time, so keys may then come as fast as they can be read.
  */
-#define VERDICT_TIME 625 /* nanoseconds */
-#define PACED_TIMEOUT MINUTE
+constexpr uint64_t VERDICT_TIME = 625; /* nanoseconds */
+constexpr int64_t PACED_TIMEOUT = MINUTE;
 
 typedef struct {
     verdicts calls;
@@ -186,9 +184,8 @@ static int local_judge(verdicts *calls, bool all_read, bool doubtful)
     return STATUS_DONE;
 }
 
-static lapse_tick local_next(verdicts *calls, struct pollfd *wait)
+static lapse_tick local_next(verdicts *calls, struct pollfd *)
 {
-    (void)wait;
     local *self = local_of(calls);
     if (self->retiming)
         return 0;
@@ -208,7 +205,7 @@ static const char *add_key(local *self, const lapse_key_info *info, lapse_silenc
 static const char *local_expect(verdicts *calls, text key)
 {
     lapse_key_info info = {.status = LAPSE_KEY_EXPECTED, .key = key.data, .size = key.size};
-    return add_key(local_of(calls), &info, (lapse_silence){0});
+    return add_key(local_of(calls), &info, (lapse_silence){});
 }
 
 static void local_retire(verdicts *calls, text key)
@@ -356,7 +353,7 @@ verdicts *local_verdicts_open(const watch_options *options, rules *files, printe
     local *self = calloc(1, sizeof *self);
     if (!self) {
         report("out of memory");
-        return NULL;
+        return nullptr;
     }
     self->calls =
         (verdicts){local_begin,  local_beat,    local_judge,        local_next,
@@ -369,5 +366,5 @@ verdicts *local_verdicts_open(const watch_options *options, rules *files, printe
     if (start_monitor(self))
         return &self->calls;
     local_close(&self->calls, false);
-    return NULL;
+    return nullptr;
 }

@@ -3,11 +3,9 @@
 #include "report.h"
 #include "verdicts.h"
 
-verdicts *shared_verdicts_open(const watch_options *options, const rules *files, printer *output,
-                               int *status)
+verdicts *shared_verdicts_open(const watch_options *, const rules *, printer *, int *status)
 {
-    (void)options, (void)files, (void)output;
     *status = report_usage("watch", "--store is not there: this lapse was built without hiredis "
                                     "and OpenSSL");
-    return NULL;
+    return nullptr;
 }

@@ -9,7 +9,7 @@
 #include "duration.h"
 #include "report.h"
 
-enum { DEFAULT_MAX_KEYS = 20000000 };
+constexpr size_t DEFAULT_MAX_KEYS = 20'000'000;
 
 const char watch_help[] =
     "Usage: lapse watch --timeout DURATION [OPTION...]\n"
@@ -80,7 +80,7 @@ static int max_keys_option(const char *value, size_t *max_keys)
     if (!is_number_within(value, 1, LAPSE_MAX_KEYS))
         return report_usage("watch", "--max-keys %s is not a number from 1 to %d", QUOTED(value),
                             LAPSE_MAX_KEYS);
-    *max_keys = strtoul(value, NULL, 10);
+    *max_keys = strtoul(value, nullptr, 10);
     return 0;
 }
 
@@ -154,29 +154,29 @@ static int take_option(int letter, char **argv, watch_options *options)
 int watch_options_parse(int argc, char **argv, watch_options *options)
 {
     static const struct option known[] = {
-        {"timeout", required_argument, NULL, 't'},
-        {"grace", required_argument, NULL, 'g'},
-        {"forget", required_argument, NULL, 'f'},
-        {"max-keys", required_argument, NULL, 'm'},
+        {"timeout", required_argument, nullptr, 't'},
+        {"grace", required_argument, nullptr, 'g'},
+        {"forget", required_argument, nullptr, 'f'},
+        {"max-keys", required_argument, nullptr, 'm'},
         INPUT_OPTIONS,
-        {"udp", required_argument, NULL, 'u'},
-        {"http", required_argument, NULL, 'H'},
-        {"timeouts", required_argument, NULL, 'T'},
-        {"expect", required_argument, NULL, 'e'},
-        {"state", required_argument, NULL, 's'},
-        {"store", required_argument, NULL, 'S'},
-        {"name", required_argument, NULL, 'n'},
-        {"watcher", required_argument, NULL, 'w'},
-        {"set-timeouts", no_argument, NULL, 'R'},
-        {"tls-ca", required_argument, NULL, 'A'},
-        {"tls-cert", required_argument, NULL, 'C'},
-        {"tls-key", required_argument, NULL, 'K'},
-        {"json", no_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},
+        {"udp", required_argument, nullptr, 'u'},
+        {"http", required_argument, nullptr, 'H'},
+        {"timeouts", required_argument, nullptr, 'T'},
+        {"expect", required_argument, nullptr, 'e'},
+        {"state", required_argument, nullptr, 's'},
+        {"store", required_argument, nullptr, 'S'},
+        {"name", required_argument, nullptr, 'n'},
+        {"watcher", required_argument, nullptr, 'w'},
+        {"set-timeouts", no_argument, nullptr, 'R'},
+        {"tls-ca", required_argument, nullptr, 'A'},
+        {"tls-cert", required_argument, nullptr, 'C'},
+        {"tls-key", required_argument, nullptr, 'K'},
+        {"json", no_argument, nullptr, 'j'},
+        {"help", no_argument, nullptr, 'h'},
         {0},
     };
     *options = (watch_options){.max_keys = DEFAULT_MAX_KEYS, .input = input_options_new(false)};
-    for (int letter; (letter = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+    for (int letter; (letter = getopt_long(argc, argv, ":h", known, nullptr)) != -1;) {
         int status = take_option(letter, argv, options);
         if (status || options->help)
             return status;
@@ -193,7 +193,7 @@ int watch_options_parse(int argc, char **argv, watch_options *options)
                         : options->set_timeouts ? "--set-timeouts"
                         : options->tls_ca || options->tls_cert || options->tls_key
                             ? "a --tls option"
-                            : NULL;
+                            : nullptr;
     if (stray && !options->store)
         return report_usage("watch", "%s needs --store", stray);
     if (options->state && options->store)

@@ -10,7 +10,7 @@
 #include "signals.h"
 
 /* How long a watcher that was asked to stop still waits for its reader. */
-enum { PATIENCE_MS = 1000 };
+constexpr int PATIENCE_MS = 1000;
 
 /* Whole lines, if they fit, that a pipe with any room takes in one piece and without blocking. */
 static size_t next_piece(const char *lines, size_t size)
@@ -37,12 +37,12 @@ static const char *write_lines(const char *lines, size_t size)
             size -= (size_t)written;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 bool printer_flush(printer *output)
 {
-    const char *problem = output->failed ? NULL : write_lines(output->buffer, output->size);
+    const char *problem = output->failed ? nullptr : write_lines(output->buffer, output->size);
     if (problem) {
         report("cannot write to standard output: %s", problem);
         output->failed = true;

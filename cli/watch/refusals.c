@@ -10,7 +10,7 @@ const char *refusals_explain(refusals *self, int error)
 {
     const lapse_monitor_counters *keys = self->counters;
     if (error >= 0)
-        return NULL;
+        return nullptr;
     if (error == LAPSE_EFULL)
         snprintf(self->reason, sizeof self->reason, "the limit of %zu keys (--max-keys) is reached",
                  self->max_keys);

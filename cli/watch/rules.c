@@ -3,7 +3,7 @@
 
 #include "clock.h"
 
-enum { SLICE_KEYS = 512 }; /* a few hundred microseconds */
+constexpr size_t SLICE_KEYS = 512; /* a few hundred microseconds */
 
 static const char *draft_key(void *context, text key)
 {
@@ -42,7 +42,7 @@ static void adopt_draft_keys(rules *self)
 {
     self->formerly_expected = self->expected;
     self->expected = self->expected_draft;
-    self->expected_draft = NULL;
+    self->expected_draft = nullptr;
     self->step = RETIRING;
     self->position = 0;
 }

@@ -18,7 +18,7 @@ struct rules {
 
     /* After an edit, the keys of the new list and of the one before it are compared, in slices. */
     key_set *formerly_expected;
-    enum { SETTLED, RETIRING, EXPECTING } step;
+    enum : uint8_t { SETTLED, RETIRING, EXPECTING } step;
     size_t position;
     refusals limit;
 };

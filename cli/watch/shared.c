@@ -9,7 +9,7 @@
 #include "rules.h"
 
 /* Events to a round: about a millisecond's work, after which the input has its turn. */
-enum { POLL_BATCH = 2048 };
+constexpr size_t POLL_BATCH = 2048;
 
 typedef struct {
     verdicts calls;
@@ -117,15 +117,13 @@ static void shared_retire(verdicts *calls, text key)
         report("cannot retire %s: %s", quote(key).string, lapse_strerror(error));
 }
 
-static bool shared_is_whole_key(verdicts *calls, text key)
+static bool shared_is_whole_key(verdicts *, text)
 {
-    (void)calls, (void)key;
     return false;
 }
 
-static void shared_timeouts_changed(verdicts *calls)
+static void shared_timeouts_changed(verdicts *)
 {
-    (void)calls;
     report("the store keeps its timeouts until a watcher starts with --set-timeouts");
 }
 
@@ -215,13 +213,13 @@ verdicts *shared_verdicts_open(const watch_options *options, const rules *files,
         .key_file = options->tls_key,
         .sentinel_password = getenv("LAPSE_SENTINEL_PASSWORD"),
     };
-    const char *problem = NULL;
+    const char *problem = nullptr;
     shared *self = calloc(1, sizeof *self);
     if (!self || !(self->store = lapse_store_new(&settings, clock_now(), &problem))) {
         *status = errno == EINVAL ? report_usage("watch", "--store: %s", problem)
                                   : report_failure("cannot start a monitor: %s", strerror(errno));
         free(self);
-        return NULL;
+        return nullptr;
     }
     self->calls =
         (verdicts){shared_begin,  shared_beat,    shared_judge,        shared_next,

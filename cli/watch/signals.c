@@ -26,14 +26,14 @@ int signals_catch(void)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     struct sigaction action = {.sa_handler = take_note, .sa_flags = SA_RESTART}, before;
-    sigaction(SIGUSR1, &action, NULL);
+    sigaction(SIGUSR1, &action, nullptr);
 
     static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
     action.sa_flags |= (int)SA_RESETHAND;
     for (size_t i = 0; i < sizeof stops / sizeof stops[0]; i++) {
-        sigaction(stops[i], NULL, &before);
+        sigaction(stops[i], nullptr, &before);
         if (before.sa_handler != SIG_IGN) /* as under nohup */
-            sigaction(stops[i], &action, NULL);
+            sigaction(stops[i], &action, nullptr);
     }
     return wake_up;
 }

@@ -3,8 +3,6 @@
 #ifndef CLI_WATCH_SIGNALS_H
 #define CLI_WATCH_SIGNALS_H
 
-#include <stdbool.h>
-
 /*
  * Returns a descriptor that is readable after a signal, or -1 with errno. SIGPIPE and SIGXFSZ are
  * ignored, so that the write which causes them fails instead.

@@ -16,23 +16,21 @@
 #include "complaint.h"
 #include "report.h"
 
-enum {
-    SLICE_BYTES = 128 << 10, /* to a round: a few hundred microseconds */
-    RECORD_BYTES = 32,       /* about, beside its key */
-    REST_FACTOR = 9,         /* saving takes at most a tenth of the time */
-    MAX_LINKS = 40           /* as in the kernel */
-};
+constexpr size_t SLICE_BYTES = 128 << 10; /* to a round: a few hundred microseconds */
+constexpr size_t RECORD_BYTES = 32;       /* about, beside its key */
+constexpr lapse_tick REST_FACTOR = 9;     /* saving takes at most a tenth of the time */
+constexpr int MAX_LINKS = 40;             /* as in the kernel */
 
 /*
  * From one save to the next. While only beats and silences move, it is a quarter of the timeout, or
  * of the run so far, so that a kill loses little of even a short run's silence.
  */
-#define SHORTEST_PERIOD (20 * MILLISECOND)
-#define PERIOD_AFTER_CHANGE (200 * MILLISECOND)
-#define LONGEST_PERIOD (10 * SECOND)
-#define COMMIT_CHECK (10 * MILLISECOND)
+constexpr int64_t SHORTEST_PERIOD = 20 * MILLISECOND;
+constexpr int64_t PERIOD_AFTER_CHANGE = 200 * MILLISECOND;
+constexpr int64_t LONGEST_PERIOD = 10 * SECOND;
+constexpr int64_t COMMIT_CHECK = 10 * MILLISECOND;
 
-typedef enum { RESTING, WRITING, COMMITTING } save_phase;
+typedef enum : uint8_t { RESTING, WRITING, COMMITTING } save_phase;
 
 struct state_file {
     const lapse_monitor *monitor;
@@ -106,7 +104,7 @@ static const char *take_lock(state_file *state)
         state->lock = open(lock_path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC); /* another user's */
     if (state->lock < 0 || flock(state->lock, LOCK_EX | LOCK_NB) != 0)
         return errno == EWOULDBLOCK ? "another watcher is using it" : strerror(errno);
-    return NULL;
+    return nullptr;
 }
 
 static int refuse(const state_file *state, const char *problem)
@@ -119,17 +117,16 @@ int state_file_load(state_file *state, state_callback *take, void *context, int6
     *saved_at = NO_BEAT;
     FILE *file = fopen(state->path, "re");
     if (!file)
-        return refuse(state, errno == ENOENT ? NULL : strerror(errno));
+        return refuse(state, errno == ENOENT ? nullptr : strerror(errno));
     const char *problem = state_read(file, saved_at, take, context);
     fclose(file);
     return refuse(state, problem);
 }
 
-static const char *count_record(void *count, const state_record *record)
+static const char *count_record(void *count, const state_record *)
 {
-    (void)record;
     ++*(size_t *)count;
-    return NULL;
+    return nullptr;
 }
 
 static int make_room(state_file *state, size_t *max_keys)
@@ -138,7 +135,7 @@ static int make_room(state_file *state, size_t *max_keys)
     size_t count = 0;
     if (stat(state->path, &status) != 0 || (size_t)status.st_size / SMALLEST_RECORD <= *max_keys)
         return STATUS_DONE;
-    if (state_file_load(state, count_record, &count, &(int64_t){0}) != 0)
+    if (state_file_load(state, count_record, &count, &(int64_t){}) != 0)
         return STATUS_FAILED;
     if (count > *max_keys) {
         report("state file %s holds %zu keys, so that is the limit, and not --max-keys %zu",
@@ -153,14 +150,14 @@ state_file *state_file_open(const char *path, size_t *max_keys)
     state_file *state = calloc(1, sizeof *state);
     if (!state) {
         report("out of memory");
-        return NULL;
+        return nullptr;
     }
     state->name = path;
     state->lock = -1;
     if (refuse(state, take_lock(state)) == 0 && make_room(state, max_keys) == 0)
         return state;
     state_file_close(state, false);
-    return NULL;
+    return nullptr;
 }
 
 void state_file_follow(state_file *state, const lapse_monitor *monitor, const rules *files)
@@ -247,7 +244,7 @@ static void *commit(void *argument)
         unlink(state->temporary);
     else
         sync_folder(state);
-    return NULL;
+    return nullptr;
 }
 
 static int save_failure(const state_file *state)
@@ -296,14 +293,14 @@ void state_file_work(state_file *state, lapse_tick now, lapse_tick shortest_time
     case WRITING:
         if (write_slice(state))
             return;
-        if (pthread_create(&state->committer, NULL, commit, state) != 0) {
+        if (pthread_create(&state->committer, nullptr, commit, state) != 0) {
             commit(state);
             break;
         }
         state->phase = COMMITTING;
         return;
     case COMMITTING:
-        if (pthread_tryjoin_np(state->committer, NULL) != 0)
+        if (pthread_tryjoin_np(state->committer, nullptr) != 0)
             return;
     }
     state->phase = RESTING;
@@ -320,7 +317,7 @@ uint64_t state_file_failures(const state_file *state)
 int state_file_close(state_file *state, bool save)
 {
     if (state->phase == COMMITTING)
-        pthread_join(state->committer, NULL);
+        pthread_join(state->committer, nullptr);
     if (state->phase == WRITING) {
         state->error = ECANCELED;
         commit(state);

@@ -12,16 +12,16 @@
 
 /* By lapse_key_status; and again, for a key that is in --expect. */
 static const char status_marks[] = "eadEAD";
-enum { STATUSES = LAPSE_KEY_DOWN + 1 };
+constexpr int STATUSES = LAPSE_KEY_DOWN + 1;
 
 static const char end_mark = '.';
 
 /* The checksum is FNV-1a. */
-#define CHECKSUM_START UINT64_C(0xcbf29ce484222325)
-#define CHECKSUM_PRIME UINT64_C(0x100000001b3)
+constexpr uint64_t CHECKSUM_START = 0xcbf29ce484222325;
+constexpr uint64_t CHECKSUM_PRIME = 0x100000001b3;
 
 /* A last beat from 1970 to 2116 can have any timeout added to it. */
-#define LATEST_BEAT (INT64_MAX / 2)
+constexpr int64_t LATEST_BEAT = INT64_MAX / 2;
 
 static void add_to_checksum(state_stream *stream, const unsigned char *bytes, size_t size)
 {
@@ -100,7 +100,7 @@ static const char *read_record(state_stream *stream, char mark, state_callback *
     const char *status = memchr(status_marks, mark, old ? STATUSES : 2 * STATUSES);
     uint64_t last_beat, size;
     char key[LAPSE_MAX_KEY_SIZE];
-    state_record record = {0};
+    state_record record = {};
     if (!status)
         return bad_record;
     if (!get_number(stream, &last_beat, sizeof last_beat) ||
@@ -127,7 +127,7 @@ static const char *read_end(state_stream *stream)
         return why_short(stream);
     if (stored != computed)
         return "it is damaged: its checksum is wrong";
-    return getc(stream->file) == EOF ? NULL : "it is damaged: it goes on after its end";
+    return getc(stream->file) == EOF ? nullptr : "it is damaged: it goes on after its end";
 }
 
 const char *state_read(FILE *file, int64_t *time, state_callback *take, void *context)
@@ -139,7 +139,7 @@ const char *state_read(FILE *file, int64_t *time, state_callback *take, void *co
     if (ferror(file))
         return strerror(errno);
     if (ftell(file) == 0)
-        return NULL;
+        return nullptr;
     if (strncmp(line, STATE_NAME, strlen(STATE_NAME)) != 0)
         return "it is damaged, or is not a state file of lapse watch";
     uint64_t saved_at = (uint64_t)NO_BEAT;

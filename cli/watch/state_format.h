@@ -20,7 +20,7 @@ typedef struct {
     bool listed;                 /* in --expect */
 } state_record;
 
-enum { SMALLEST_RECORD = 11 }; /* bytes, in any version */
+constexpr size_t SMALLEST_RECORD = 11; /* bytes, in any version */
 
 typedef struct {
     FILE *file;

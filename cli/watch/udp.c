@@ -15,21 +15,19 @@
 #include "clock.h"
 #include "report.h"
 
-enum {
-    RECEIVE_BUFFER = 16 << 20, /* the kernel cuts it to net.core.rmem_max */
-    /* A datagram is charged against the buffer for its bytes, and for the kernel's own records. */
-    LEAST_OVERHEAD = 256,
-    MOST_OVERHEAD = 1280
-};
+constexpr int RECEIVE_BUFFER = 16 << 20; /* the kernel cuts it to net.core.rmem_max */
+/* A datagram is charged against the buffer for its bytes, and for the kernel's own records. */
+constexpr int64_t LEAST_OVERHEAD = 256;
+constexpr int64_t MOST_OVERHEAD = 1280;
 
 /* The first round after an overflow has the time for a buffer that a pause has filled. */
-#define FIRST_EFFORT (40 * MILLISECOND)
-#define FLOOD_EFFORT (10 * MILLISECOND)
-#define FLOOD_MEMORY (100 * MILLISECOND)
+constexpr int64_t FIRST_EFFORT = 40 * MILLISECOND;
+constexpr int64_t FLOOD_EFFORT = 10 * MILLISECOND;
+constexpr int64_t FLOOD_MEMORY = 100 * MILLISECOND;
 
 int udp_open(udp_input *input, const listen_address *address, bool stamped)
 {
-    int status = listener_open(&input->place, address, SOCK_DGRAM, NULL);
+    int status = listener_open(&input->place, address, SOCK_DGRAM, nullptr);
     for (size_t i = 0; i < input->place.count; i++) {
         int socket = input->place.sockets[i];
         setsockopt(socket, SOL_SOCKET, SO_RCVBUF, &(int){RECEIVE_BUFFER}, sizeof(int));
@@ -66,7 +64,7 @@ static int receive_batch(udp_input *input, int socket, intake *beats, bool disca
 {
     struct iovec places[UDP_BATCH];
     struct mmsghdr messages[UDP_BATCH];
-    _Alignas(struct cmsghdr) char stamps[UDP_BATCH][CMSG_SPACE(sizeof(struct timespec))];
+    alignas(struct cmsghdr) char stamps[UDP_BATCH][CMSG_SPACE(sizeof(struct timespec))];
 
     unsigned asked = discard ? UDP_BATCH : input->batch, bytes = 0;
     for (size_t i = 0; i < asked; i++) {
@@ -76,7 +74,7 @@ static int receive_batch(udp_input *input, int socket, intake *beats, bool disca
                                                    .msg_control = stamps[i],
                                                    .msg_controllen = sizeof stamps[i]}};
     }
-    int count = recvmmsg(socket, messages, asked, MSG_TRUNC, NULL);
+    int count = recvmmsg(socket, messages, asked, MSG_TRUNC, nullptr);
     if (count < 0)
         return errno == EAGAIN ? 0 : -1;
     beats->now = clock_now();
@@ -138,7 +136,7 @@ static void check_for_loss(udp_input *input, size_t number, intake *beats, haul 
 static bool read_socket(udp_input *input, size_t number, intake *beats)
 {
     int socket = input->place.sockets[number];
-    haul read = {0};
+    haul read = {};
     int more = receive_batch(input, socket, beats, false, &read);
     if (read.datagrams == 0)
         return more == 0;

@@ -6,7 +6,7 @@
 #include "input.h"
 #include "listener.h"
 
-enum { UDP_BATCH = 32 }; /* datagrams to a system call */
+constexpr unsigned UDP_BATCH = 32; /* datagrams to a system call */
 
 typedef struct {
     listener place;

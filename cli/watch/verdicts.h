@@ -24,7 +24,7 @@ typedef struct {
     int64_t last_beat, deadline;
 } key_report;
 
-typedef enum {
+typedef enum : uint8_t {
     ANSWER_AWAITED,
     ANSWER_WHOLE,
     ANSWER_PART,  /* ask again for more */

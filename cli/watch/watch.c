@@ -38,7 +38,7 @@ typedef struct {
 static void wait_for_work(watcher *self)
 {
     intake_pace(&self->beats);
-    enum { SIGNALS, JUDGE, LINES, OTHERS };
+    enum : uint8_t { SIGNALS, JUDGE, LINES, OTHERS };
     struct pollfd waits[OTHERS + MAX_SOCKETS + HTTP_MAX_WAITS + 1] = {
         [SIGNALS] = {self->signals, POLLIN, 0},
         [JUDGE] = {-1, 0, 0},
@@ -68,13 +68,13 @@ static int run_rounds(watcher *self)
     input_status input;
     for (;; wait_for_work(self)) {
         bool stopping = signals_ask_to_stop();
-        self->beats.doubt = clock_was_suspended() ? "the machine was suspended" : NULL;
+        self->beats.doubt = clock_was_suspended() ? "the machine was suspended" : nullptr;
         self->judge->begin(self->judge, self->beats.now = clock_now());
         input = read_beats(self);
         doubt_note(&self->doubt, self->beats.doubt, self->beats.now);
         rules_work(&self->files, self->beats.now);
         if (self->judge->judge(self->judge, input == INPUT_ALL_READ && !stopping,
-                               self->beats.doubt != NULL))
+                               self->beats.doubt != nullptr))
             return STATUS_FAILED;
 
         bool last = stopping || input == INPUT_ENDED || input == INPUT_FAILED;
@@ -103,7 +103,8 @@ static int open_inputs(watcher *self)
         return STATUS_FAILED;
     if ((self->signals = signals_catch()) < 0)
         return report_failure("cannot catch signals: %s", strerror(errno));
-    if (options->udp.port && udp_open(&self->datagrams, &options->udp, options->store != NULL) != 0)
+    if (options->udp.port &&
+        udp_open(&self->datagrams, &options->udp, options->store != nullptr) != 0)
         return STATUS_FAILED;
     return options->http.port ? http_open(&self->http, &options->http, &self->beats) : STATUS_DONE;
 }

@@ -26,12 +26,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define LAPSE_VERSION "0.2.0"
+#define LAPSE_VERSION "0.3.0"
 #define LAPSE_VERSION_MAJOR 0
-#define LAPSE_VERSION_MINOR 2
+#define LAPSE_VERSION_MINOR 3
 #define LAPSE_VERSION_PATCH 0
 
-/* For comparisons in #if: 0.2.0 is 200, and 1.0.0 is 10000. */
+/* For comparisons in #if: 0.3.0 is 300, and 1.0.0 is 10000. */
 #define LAPSE_VERSION_NUMBER                                                                       \
     (LAPSE_VERSION_MAJOR * 10000 + LAPSE_VERSION_MINOR * 100 + LAPSE_VERSION_PATCH)
 
@@ -72,7 +72,7 @@ typedef uint64_t lapse_tick;
 
 /* The object of type `type` whose member `member` is at `pointer`. */
 #define lapse_container_of(pointer, type, member)                                                  \
-    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+    ((type *)(void *)((char *)(pointer) - offsetof(type, member)))
 
 typedef struct lapse_queue lapse_queue;
 typedef struct lapse_timer lapse_timer;

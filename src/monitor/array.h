@@ -10,11 +10,10 @@
 
 #include "../compiler.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum { ARRAY_CHUNKS = 30 };
+constexpr unsigned ARRAY_CHUNKS = 30;
 
 typedef struct {
     unsigned char *chunks[ARRAY_CHUNKS]; /* chunk n holds 2^n items, from number 2^n - 1 */

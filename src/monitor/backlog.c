@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { BACKLOG_BLOCK_ITEMS = 127 }; /* a block of about a page */
+constexpr size_t BACKLOG_BLOCK_ITEMS = 127; /* a block of about a page */
 
 struct backlog_block {
     struct backlog_block *next;
@@ -18,7 +18,7 @@ bool lapse_backlog_reserve(backlog_queue *backlog)
     struct backlog_block *block = malloc(sizeof *block);
     if (!block)
         return false;
-    block->next = NULL;
+    block->next = nullptr;
     block->pushed = block->popped = 0;
     if (backlog->last)
         backlog->last->next = block;

@@ -10,7 +10,7 @@ static ALWAYS_INLINE bool timer_is_due(const lapse_monitor *monitor, const key_e
     return entry->due <= monitor->awake;
 }
 
-_Static_assert(LAPSE_BEAT_ALIVE == 0, "as await_beat returns, so that a beat ends in a jump");
+static_assert(LAPSE_BEAT_ALIVE == 0, "as await_beat returns, so that a beat ends in a jump");
 
 static ALWAYS_INLINE void record_beat(lapse_monitor *monitor, key_entry *entry)
 {
@@ -19,7 +19,8 @@ static ALWAYS_INLINE void record_beat(lapse_monitor *monitor, key_entry *entry)
 }
 
 /* A beat that is not simply a usual one, in time, of a key that is alive. */
-static NEVER_INLINE int change_status(lapse_monitor *monitor, key_entry *entry, lapse_tick timeout)
+[[gnu::noinline]] static int change_status(lapse_monitor *monitor, key_entry *entry,
+                                           lapse_tick timeout)
 {
     bool overdue =
         !monitor->options.forgive_late && is_awaited(entry) && timer_is_due(monitor, entry);
@@ -55,8 +56,8 @@ static ALWAYS_INLINE int beat_entry(lapse_monitor *monitor, key_entry *entry, la
     return await_beat(monitor, entry);
 }
 
-static NEVER_INLINE int beat_hashed(lapse_monitor *monitor, const void *key, size_t size,
-                                    uint64_t hash, lapse_tick timeout)
+[[gnu::noinline]] static int beat_hashed(lapse_monitor *monitor, const void *key, size_t size,
+                                         uint64_t hash, lapse_tick timeout)
 {
     key_entry *entry;
     int error = find_or_add(monitor, key, size, hash, &entry);
@@ -71,20 +72,20 @@ static NEVER_INLINE int beat_hashed(lapse_monitor *monitor, const void *key, siz
 static ALWAYS_INLINE int beat_single(lapse_monitor *monitor, const void *key, size_t size,
                                      uint64_t hash, lapse_tick timeout)
 {
-    key_entry *entry = size <= INLINE_KEY_SIZE ? table_guess(&monitor->table, hash) : NULL;
+    key_entry *entry = size <= INLINE_KEY_SIZE ? table_guess(&monitor->table, hash) : nullptr;
     if (UNLIKELY(!entry || !entry_has_key(entry, key, size)))
         return beat_hashed(monitor, key, size, hash, timeout);
     return beat_entry(monitor, entry, timeout);
 }
 
-static NEVER_INLINE int beat_portable(lapse_monitor *monitor, const void *key, size_t size,
-                                      lapse_tick timeout)
+[[gnu::noinline]] static int beat_portable(lapse_monitor *monitor, const void *key, size_t size,
+                                           lapse_tick timeout)
 {
     return beat_single(monitor, key, size, table_hash(&monitor->table, key, size), timeout);
 }
 
-static WITH_AVX512 int beat_avx512(lapse_monitor *monitor, const void *key, size_t size,
-                                   lapse_tick timeout)
+[[WITH_AVX512]] static int beat_avx512(lapse_monitor *monitor, const void *key, size_t size,
+                                       lapse_tick timeout)
 {
     return beat_single(monitor, key, size, table_hash_avx512(&monitor->table, key, size), timeout);
 }
@@ -100,7 +101,8 @@ int lapse_monitor_beat(lapse_monitor *monitor, const void *key, size_t size, lap
 /* ---- Batches ---- */
 
 /* The beats from one stage to the next: enough hashing to fill the time that a miss takes. */
-enum { PIPELINE_GAP = 16, PIPELINE_LENGTH = 4 * PIPELINE_GAP };
+constexpr size_t PIPELINE_GAP = 16;
+constexpr size_t PIPELINE_LENGTH = 4 * PIPELINE_GAP;
 
 typedef struct {
     uint64_t hash;
@@ -129,7 +131,7 @@ static ALWAYS_INLINE void fetch_entry(const key_table *table, const lapse_beat *
     } else {
         id = beat->id;
     }
-    flight->guess = id < table->entry_count ? table_entry(table, id) : NULL;
+    flight->guess = id < table->entry_count ? table_entry(table, id) : nullptr;
     prefetch(flight->guess);
 }
 
@@ -163,7 +165,7 @@ static ALWAYS_INLINE size_t run_pipeline(lapse_monitor *monitor, lapse_beat *bea
                                          bool apply, bool avx512)
 {
     const key_table *table = &monitor->table;
-    beat_in_flight flights[PIPELINE_LENGTH] = {{0}};
+    beat_in_flight flights[PIPELINE_LENGTH] = {};
     size_t failed = 0;
     /* Before a stage begins, its position has wrapped below 0 and so is beyond `count`. */
     for (size_t first = 0; first < count + (size_t)3 * PIPELINE_GAP; first++) {
@@ -183,8 +185,8 @@ static ALWAYS_INLINE size_t run_pipeline(lapse_monitor *monitor, lapse_beat *bea
     return failed;
 }
 
-static WITH_AVX512 size_t batch_avx512(lapse_monitor *monitor, lapse_beat *beats, size_t count,
-                                       bool apply)
+[[WITH_AVX512]] static size_t batch_avx512(lapse_monitor *monitor, lapse_beat *beats, size_t count,
+                                           bool apply)
 {
     return run_pipeline(monitor, beats, count, apply, true);
 }

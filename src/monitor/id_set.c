@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "id_set.h"
 
-enum { IDS_IN_A_WORD = 64 };
+constexpr uint32_t IDS_IN_A_WORD = 64;
 
 static uint64_t *word_of(const stable_array *words, uint32_t bit)
 {

@@ -13,7 +13,7 @@ typedef struct {
     uint32_t word_count;
 } id_set;
 
-#define ID_SET_NONE UINT32_MAX
+constexpr uint32_t ID_SET_NONE = UINT32_MAX;
 
 /* Makes room for `id`, which is at most one past those so far. False: no memory. */
 bool lapse_id_set_reserve(id_set *set, uint32_t id);

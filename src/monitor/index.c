@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Three quarters of the slots. Any fuller, and many ids are not in their own bucket. */
-enum { SEGMENT_CAPACITY = SEGMENT_BUCKETS * BUCKET_SLOTS * 3 / 4 };
+constexpr uint32_t SEGMENT_CAPACITY = SEGMENT_BUCKETS * BUCKET_SLOTS * 3 / 4;
 
 static uint32_t *stored_hash(const key_index *index, uint32_t id)
 {
@@ -26,7 +26,7 @@ static void segment_clear(index_segment *segment, uint32_t depth)
 static index_segment *segment_new(key_index *index, uint32_t depth)
 {
     if (!lapse_array_reserve(&index->segments, index->segment_count, sizeof(index_segment)))
-        return NULL;
+        return nullptr;
     index_segment *segment = array_item(&index->segments, index->segment_count++, sizeof *segment);
     segment_clear(segment, depth);
     return segment;
@@ -102,7 +102,7 @@ bool lapse_index_init(key_index *index)
     if (!index->directory)
         return false;
     index->directory[0] = segment_new(index, 0);
-    return index->directory[0] != NULL;
+    return index->directory[0] != nullptr;
 }
 
 void lapse_index_free(key_index *index)

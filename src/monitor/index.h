@@ -20,16 +20,18 @@
 
 #include "array.h"
 
-enum { BUCKET_SLOTS = 6, BUCKET_BITS = 8, SEGMENT_BUCKETS = 1 << BUCKET_BITS };
+constexpr unsigned BUCKET_SLOTS = 6;
+constexpr unsigned BUCKET_BITS = 8;
+constexpr unsigned SEGMENT_BUCKETS = 1 << BUCKET_BITS;
 
-#define INDEX_NONE UINT32_MAX
+constexpr uint32_t INDEX_NONE = UINT32_MAX;
 
 typedef struct {
-    _Alignas(32) uint64_t control; /* a byte of tag for each slot, 0 if free; above, the count */
+    alignas(32) uint64_t control; /* a byte of tag for each slot, 0 if free; above, the count */
     uint32_t ids[BUCKET_SLOTS];
 } index_bucket;
 
-#define BUCKET_PASSED_ONCE ((uint64_t)1 << 8 * BUCKET_SLOTS)
+constexpr uint64_t BUCKET_PASSED_ONCE = (uint64_t)1 << 8 * BUCKET_SLOTS;
 
 typedef struct {
     index_bucket buckets[SEGMENT_BUCKETS];

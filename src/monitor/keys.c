@@ -88,7 +88,7 @@ int lapse_monitor_resume(lapse_monitor *monitor, const lapse_key_info *info,
 int lapse_monitor_restore(lapse_monitor *monitor, const lapse_key_info *info, lapse_tick now,
                           lapse_tick grace)
 {
-    return lapse_monitor_resume(monitor, info, &(lapse_silence){0}, now, grace);
+    return lapse_monitor_resume(monitor, info, &(lapse_silence){}, now, grace);
 }
 
 int lapse_monitor_expect(lapse_monitor *monitor, const void *key, size_t size, lapse_tick now,
@@ -155,7 +155,7 @@ bool lapse_monitor_set_data(lapse_monitor *monitor, lapse_key_id id, void *data)
         *table_data(&monitor->table, id) = data;
         entry->has_data = true;
     }
-    return entry != NULL;
+    return entry != nullptr;
 }
 
 bool lapse_monitor_remove(lapse_monitor *monitor, lapse_key_id id)
@@ -165,5 +165,5 @@ bool lapse_monitor_remove(lapse_monitor *monitor, lapse_key_id id)
         lapse_index_remove(&monitor->table.index, id);
         lapse_monitor_remove_entry(monitor, entry);
     }
-    return entry != NULL;
+    return entry != nullptr;
 }

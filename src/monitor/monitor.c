@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* Keys whose cache misses overlap in a poll. */
-enum { POLL_BATCH = 64 };
+constexpr size_t POLL_BATCH = 64;
 
 lapse_monitor *lapse_monitor_new(const lapse_monitor_options *options, lapse_tick now)
 {
@@ -15,12 +15,12 @@ lapse_monitor *lapse_monitor_new(const lapse_monitor_options *options, lapse_tic
     if (!options || !options_read(&chosen, sizeof chosen, options, options->size) ||
         chosen.timeout == 0 || chosen.stall == 1 || chosen.max_keys > LAPSE_MAX_KEYS) {
         errno = EINVAL;
-        return NULL;
+        return nullptr;
     }
     lapse_monitor *monitor = malloc(sizeof *monitor + POLLED_KEYS_SIZE);
     if (!monitor) {
         errno = ENOMEM;
-        return NULL;
+        return nullptr;
     }
     *monitor = (lapse_monitor){.judged_at = LAPSE_NEVER, .longest_key = 1};
     monitor->options = chosen;
@@ -35,7 +35,7 @@ lapse_monitor *lapse_monitor_new(const lapse_monitor_options *options, lapse_tic
     int cause = errno;
     lapse_monitor_free(monitor);
     errno = cause;
-    return NULL;
+    return nullptr;
 }
 
 void lapse_monitor_free(lapse_monitor *monitor)

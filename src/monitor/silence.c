@@ -91,7 +91,7 @@ bool lapse_monitor_set_timeout(lapse_monitor *monitor, lapse_key_id id, lapse_ti
 {
     key_entry *entry = table_get(&monitor->table, id);
     if (!entry || own_timeout(monitor, entry) == (timeout ? timeout : monitor->options.timeout))
-        return entry != NULL;
+        return entry != nullptr;
     silence_detail silence = silence_of(monitor, entry);
     lapse_silence_give_timeout(monitor, entry, timeout);
     silence.own_timeout = own_timeout(monitor, entry);

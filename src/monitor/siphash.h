@@ -11,7 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SIPHASH_SECRET_SIZE = 16 };
+constexpr size_t SIPHASH_SECRET_SIZE = 16;
 
 typedef struct {
     uint64_t v0, v2, v1, v3; /* in the order of siphash_vectors */

@@ -18,14 +18,16 @@ typedef struct {
     __m128i even, odd; /* (v0, v2) and (v1, v3) */
 } siphash_vectors;
 
-static ALWAYS_INLINE WITH_AVX512 void siphash_half_round(siphash_vectors *state, __m128i rotations)
+[[WITH_AVX512]] static ALWAYS_INLINE void siphash_half_round(siphash_vectors *state,
+                                                             __m128i rotations)
 {
     __m128i sums = _mm_add_epi64(state->even, state->odd);
     state->odd = _mm_xor_si128(_mm_rolv_epi64(state->odd, rotations), sums);
     state->even = _mm_shuffle_epi32(sums, _MM_SHUFFLE(0, 1, 3, 2)); /* swap, rotating one by 32 */
 }
 
-static ALWAYS_INLINE WITH_AVX512 void siphash_vector_rounds(siphash_vectors *state, unsigned rounds)
+[[WITH_AVX512]] static ALWAYS_INLINE void siphash_vector_rounds(siphash_vectors *state,
+                                                                unsigned rounds)
 {
     for (unsigned round = 0; round < rounds; round++) {
         siphash_half_round(state, _mm_set_epi64x(16, 13));
@@ -33,17 +35,16 @@ static ALWAYS_INLINE WITH_AVX512 void siphash_vector_rounds(siphash_vectors *sta
     }
 }
 
-static ALWAYS_INLINE WITH_AVX512 void siphash_vector_absorb(siphash_vectors *state, __m128i word,
-                                                            unsigned rounds)
+[[WITH_AVX512]] static ALWAYS_INLINE void siphash_vector_absorb(siphash_vectors *state,
+                                                                __m128i word, unsigned rounds)
 {
     state->odd = _mm_xor_si128(state->odd, _mm_slli_si128(word, 8));
     siphash_vector_rounds(state, rounds);
     state->even = _mm_xor_si128(state->even, word);
 }
 
-static inline WITH_AVX512 uint64_t siphash_avx512(const siphash_state *seed,
-                                                  const unsigned char *bytes, size_t size,
-                                                  unsigned rounds)
+[[WITH_AVX512]] static inline uint64_t
+siphash_avx512(const siphash_state *seed, const unsigned char *bytes, size_t size, unsigned rounds)
 {
     const __m128i *halves = (const void *)seed;
     siphash_vectors state = {_mm_loadu_si128(halves), _mm_loadu_si128(halves + 1)};

@@ -18,10 +18,10 @@
 #include "backlog.h"
 #include "table.h"
 
-enum {
-    UNSHARED_TIMEOUT = 255,  /* as a timeout's number: it is in the key's silence_detail */
-    POLLED_KEYS_SIZE = 65536 /* holds a usual poll's keys; with longer ones, a poll gives fewer */
-};
+/* As a timeout's number: the timeout is in the key's silence_detail. */
+constexpr unsigned UNSHARED_TIMEOUT = 255;
+/* Holds a usual poll's keys; with longer ones, a poll gives fewer. */
+constexpr size_t POLLED_KEYS_SIZE = 65536;
 
 struct lapse_monitor {
     lapse_tick now, awake;
@@ -56,9 +56,9 @@ lapse_tick lapse_monitor_counted_part(lapse_monitor *monitor, lapse_tick gap);
 static ALWAYS_INLINE int find_or_add(lapse_monitor *monitor, const void *key, size_t size,
                                      uint64_t hash, key_entry **entry)
 {
-    key_entry *added = NULL;
+    key_entry *added = nullptr;
     *entry = table_find(&monitor->table, key, size, hash);
-    if (LIKELY(*entry != NULL))
+    if (LIKELY(*entry != nullptr))
         return 0;
     int error = lapse_monitor_add_entry(monitor, key, size, hash, &added);
     *entry = added;

@@ -6,7 +6,7 @@
 
 bool lapse_table_init(key_table *table)
 {
-    unsigned char secret[SIPHASH_SECRET_SIZE] = {0}; /* MemorySanitizer does not see it filled */
+    unsigned char secret[SIPHASH_SECRET_SIZE] = {}; /* MemorySanitizer does not see it filled */
     if (!lapse_system_random(secret, sizeof secret))
         return false;
     table->seed = siphash_seed(secret);
@@ -59,12 +59,12 @@ key_entry *lapse_table_add(key_table *table, const unsigned char *key, size_t si
     key_entry *entry = spare;
     lapse_key_id id = spare ? spare->id : table->entry_count;
 
-    unsigned char *outside = NULL;
+    unsigned char *outside = nullptr;
     if (size > INLINE_KEY_SIZE && !(outside = malloc(size)))
-        return NULL;
+        return nullptr;
     if ((!spare && !reserve_id(table, id)) || !lapse_index_insert(&table->index, hash, id)) {
         free(outside);
-        return NULL;
+        return nullptr;
     }
 
     /* The key is copied before the old one is released, in case it is a part of that. */
@@ -73,7 +73,7 @@ key_entry *lapse_table_add(key_table *table, const unsigned char *key, size_t si
         fresh.key.outside = outside;
     if (size > 0)
         memcpy(outside ? outside : fresh.key.inside, key, size);
-    table->outside_count += outside != NULL;
+    table->outside_count += outside != nullptr;
     if (spare) {
         *(spare == table->free ? &table->free : &table->oldest_held) = spare->removed.next;
         release_key(table, entry);
@@ -91,7 +91,7 @@ void lapse_table_remove(key_table *table, key_entry *entry, uint64_t stamp)
     entry->has_data = false;
     lapse_id_set_put(&table->present, entry->id, false);
     entry->removed.stamp = stamp;
-    entry->removed.next = entry->named ? NULL : table->free;
+    entry->removed.next = entry->named ? nullptr : table->free;
     if (!entry->named) {
         table->free = entry;
         return;

@@ -20,16 +20,17 @@
 #include <string.h>
 
 /* An inline key has room for a UUID in text. */
-enum { INLINE_KEY_SIZE = 40, KEY_REMOVED = LAPSE_KEY_DOWN + 1 };
+constexpr size_t INLINE_KEY_SIZE = 40;
+constexpr uint8_t KEY_REMOVED = LAPSE_KEY_DOWN + 1;
 
 /*
  * SipHash-1-3, the variant for hash tables, whose output nobody sees. With 2-4, single beats at a
  * million keys take twice as long: the next one no longer fits in the processor's window.
  */
-enum { HASH_ROUNDS = 1 };
+constexpr unsigned HASH_ROUNDS = 1;
 
 typedef struct key_entry {
-    _Alignas(CACHE_LINE_SIZE) union {
+    alignas(CACHE_LINE_SIZE) union {
         struct {
             lapse_tick last_beat;
             lapse_tick due; /* when its timer fires; the timetable may have an earlier time */
@@ -53,7 +54,7 @@ typedef struct key_entry {
     } key;
 } key_entry;
 
-_Static_assert(sizeof(key_entry) == CACHE_LINE_SIZE, "a beat touches one line of its entry");
+static_assert(sizeof(key_entry) == CACHE_LINE_SIZE, "a beat touches one line of its entry");
 
 /* See silence.h. Unused ones are never written, so they take no memory. */
 typedef struct {
@@ -111,7 +112,7 @@ static inline silence_detail *table_detail(const key_table *table, lapse_key_id 
 
 static inline void *entry_data(const key_table *table, const key_entry *entry)
 {
-    return entry->has_data ? *table_data(table, entry->id) : NULL;
+    return entry->has_data ? *table_data(table, entry->id) : nullptr;
 }
 
 /* An overlong key is in no table, so it is not worth the time to hash. */
@@ -142,8 +143,8 @@ static ALWAYS_INLINE bool entry_has_key(const key_entry *entry, const unsigned c
            (size <= 32 || memcmp(own + 16, key + 16, 8) == 0);
 }
 
-static inline WITH_AVX512 uint64_t table_hash_avx512(const key_table *table, const void *key,
-                                                     size_t size)
+[[WITH_AVX512]] static inline uint64_t table_hash_avx512(const key_table *table, const void *key,
+                                                         size_t size)
 {
     return size <= LAPSE_MAX_KEY_SIZE ? siphash_avx512(&table->seed, key, size, HASH_ROUNDS) : 0;
 }
@@ -153,7 +154,7 @@ static ALWAYS_INLINE key_entry *table_guess(const key_table *table, uint64_t has
 {
     const index_bucket *home = index_home(&table->index, hash);
     uint64_t matches = bucket_matches(home, index_tag(hash));
-    return matches ? table_entry(table, home->ids[first_match(matches)]) : NULL;
+    return matches ? table_entry(table, home->ids[first_match(matches)]) : nullptr;
 }
 
 static ALWAYS_INLINE key_entry *table_find(const key_table *table, const unsigned char *key,
@@ -165,15 +166,15 @@ static ALWAYS_INLINE key_entry *table_find(const key_table *table, const unsigne
         if (LIKELY(entry_has_key(entry, key, size)))
             return entry;
     }
-    return NULL;
+    return nullptr;
 }
 
 static ALWAYS_INLINE key_entry *table_get(const key_table *table, lapse_key_id id)
 {
     if (id >= table->entry_count)
-        return NULL;
+        return nullptr;
     key_entry *entry = table_entry(table, id);
-    return entry->status == KEY_REMOVED ? NULL : entry;
+    return entry->status == KEY_REMOVED ? nullptr : entry;
 }
 
 #endif

@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Each new key is tried against every pattern with a wildcard. The others cost it nothing. */
-enum { MAX_WILD = 10000 };
+constexpr size_t MAX_WILD = 10000;
 
 /* A Bloom filter. */
 typedef struct {
@@ -24,7 +24,7 @@ struct pattern_rule {
     char *pattern;
 };
 
-enum { ANY_BYTE = -1 };
+constexpr int ANY_BYTE = -1;
 
 static void add_pair(pair_set *set, int first, int second)
 {
@@ -37,7 +37,7 @@ static void add_pair(pair_set *set, int first, int second)
 /* Where a bracket ends is for fnmatch to say, so nothing from the first to the last one counts. */
 static pair_set pairs_of_pattern(const char *pattern)
 {
-    pair_set set = {{0}};
+    pair_set set = {};
     int previous = 0;
     for (const char *at = pattern; *at; at++) {
         int byte = strchr("*?[\\", *at) ? ANY_BYTE : (unsigned char)*at;
@@ -57,7 +57,7 @@ static bool make_room(rule_list *list)
     pattern_rule *rules = realloc(list->rules, (2 * list->count + 16) * sizeof *rules);
     if (rules)
         *list = (rule_list){rules, list->count, 2 * list->count + 16};
-    return rules != NULL;
+    return rules != nullptr;
 }
 
 static const char *add_literal(pattern_table *table, const char *name, pattern_rule rule)
@@ -71,7 +71,7 @@ static const char *add_literal(pattern_table *table, const char *name, pattern_r
         return lapse_strerror(item.result);
     if (item.id == table->literal.count)
         table->literal.rules[table->literal.count++] = rule;
-    return NULL;
+    return nullptr;
 }
 
 static const char *add_wild(pattern_table *table, const char *pattern, pattern_rule rule)
@@ -90,7 +90,7 @@ static const char *add_wild(pattern_table *table, const char *pattern, pattern_r
         return lapse_strerror(LAPSE_ENOMEM);
     stpcpy(rule.pattern, pattern);
     table->wild.rules[table->wild.count++] = rule;
-    return NULL;
+    return nullptr;
 }
 
 const char *lapse_patterns_add(pattern_table *table, const char *pattern, uint64_t value)
@@ -103,7 +103,7 @@ static const pattern_rule *first_match(const pattern_table *table, size_t count,
                                        size_t size)
 {
     char string[LAPSE_MAX_KEY_SIZE + 1];
-    pair_set pairs = {{0}};
+    pair_set pairs = {};
     int previous = 0, all_bits = 0;
     for (size_t i = 0; i < size; i++) {
         string[i] = (char)(key[i] ? key[i] : '\n'); /* no pattern spells either */
@@ -121,16 +121,16 @@ static const pattern_rule *first_match(const pattern_table *table, size_t count,
             fnmatch(rule->pattern, string, 0) != 0))
         rule++;
     uselocale(before);
-    return rule < end ? rule : NULL;
+    return rule < end ? rule : nullptr;
 }
 
 uint64_t lapse_patterns_match(const pattern_table *table, const char *key, size_t size)
 {
     lapse_key_info name;
     bool is_named = table->names && lapse_monitor_find(table->names, key, size, &name);
-    const pattern_rule *named = is_named ? &table->literal.rules[name.id] : NULL;
+    const pattern_rule *named = is_named ? &table->literal.rules[name.id] : nullptr;
     size_t above = named ? named->wild_before : table->wild.count;
-    const pattern_rule *rule = above ? first_match(table, above, key, size) : NULL;
+    const pattern_rule *rule = above ? first_match(table, above, key, size) : nullptr;
     return rule ? rule->value : named ? named->value : 0;
 }
 
@@ -143,5 +143,5 @@ void lapse_patterns_clear(pattern_table *table)
     lapse_monitor_free(table->names);
     if (table->utf8)
         freelocale(table->utf8);
-    *table = (pattern_table){0};
+    *table = (pattern_table){};
 }

@@ -2,12 +2,10 @@
 /* Moving time: passes, budgets, firing, and when to come back. */
 #include "front.h"
 
-enum {
-    /* Timers collected before they fire: few enough to stay in the first-level cache. */
-    COLLECT_BATCH = 128,
-    /* Moves allowed on any budget, so that a small one still brings a far timer all the way in. */
-    MOVES_AT_LEAST = 64,
-};
+/* Timers collected before they fire: few enough to stay in the first-level cache. */
+constexpr size_t COLLECT_BATCH = 128;
+/* Moves allowed on any budget, so that a small one still brings a far timer all the way in. */
+constexpr size_t MOVES_AT_LEAST = 64;
 
 /* Adds to `due`, out of `*budget`. Returns whether all that this pass fires is now there. */
 static inline bool collect_due(lapse_queue *queue, size_t *budget)
@@ -69,7 +67,7 @@ static inline void end_pass(lapse_queue *queue, size_t moves)
 }
 
 /* Returns the number of timers fired. */
-static NEVER_INLINE size_t advance_within(lapse_queue *queue, lapse_tick now, size_t budget)
+[[gnu::noinline]] static size_t advance_within(lapse_queue *queue, lapse_tick now, size_t budget)
 {
     if (queue->calling_back)
         return 0;
@@ -116,12 +114,12 @@ static bool finds_due(lapse_queue *queue)
 lapse_timer *lapse_take(lapse_queue *queue, lapse_tick now)
 {
     if (skip_to(queue, now) || queue->calling_back)
-        return NULL;
+        return nullptr;
     join_pass(queue, now);
     if (finds_due(queue))
         return release_next(queue, &queue->due);
     end_pass(queue, SIZE_MAX);
-    return NULL;
+    return nullptr;
 }
 
 lapse_tick lapse_next(lapse_queue *queue)

@@ -9,15 +9,15 @@ static void *resize_block(void *block, size_t size)
     if (size > 0)
         return realloc(block, size);
     free(block);
-    return NULL;
+    return nullptr;
 }
 
 lapse_queue *lapse_queue_new(lapse_kind kind, lapse_tick now)
 {
     size_t size = lapse_queue_size(kind, 0);
-    void *allocation = size ? malloc(size) : NULL;
+    void *allocation = size ? malloc(size) : nullptr;
     if (!allocation)
-        return NULL;
+        return nullptr;
     lapse_queue *queue = lapse_queue_set_up(allocation, size, kind, now, resize_block);
     queue->allocation = allocation;
     return queue;

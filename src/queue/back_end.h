@@ -105,7 +105,7 @@ static inline bool queue_may_defer(const lapse_queue *queue)
 /* Whether a timer is in a list or a heap. With nothing deferred, that is whether it is pending. */
 static inline bool is_placed(const lapse_timer *timer)
 {
-    return timer->place.link.next != NULL;
+    return timer->place.link.next != nullptr;
 }
 
 /* Every start that is not part of a run calls this, so that the next advance collects. */

@@ -10,9 +10,10 @@
 #endif
 
 /* Neighbours that a check follows each way. Without a bound, equal deadlines would cost O(n). */
-enum { WALK_AT_MOST = 128 };
+constexpr unsigned WALK_AT_MOST = 128;
 
-static void require(bool condition, const char *misuse, const void *what)
+static void require(bool condition, [[maybe_unused]] const char *misuse,
+                    [[maybe_unused]] const void *what)
 {
     if (condition)
         return;
@@ -20,7 +21,6 @@ static void require(bool condition, const char *misuse, const void *what)
     fprintf(stderr, "lapse: %s (at %p)\n", misuse, what);
     abort();
 #else
-    (void)misuse, (void)what;
     __builtin_trap();
 #endif
 }

@@ -3,16 +3,16 @@
 #include "heap.h"
 
 /* Blanks that are always tolerated, so that a small heap does not purge on every other stop. */
-enum { BLANKS_TOLERATED = 16 };
+constexpr size_t BLANKS_TOLERATED = 16;
 
 /* A purge passes over this many entries in the time that one takes to leave by the top. */
-enum { PURGE_GAIN = 64 };
+constexpr size_t PURGE_GAIN = 64;
 
 /* Enough that a handful of timers allocates once. */
-enum { HEAP_FIRST_ROOM = 8 };
+constexpr size_t HEAP_FIRST_ROOM = 8;
 
 /* Entries that fit in the first-level cache, where prefetching is a waste. */
-enum { HEAP_IN_CACHE = 2048 };
+constexpr size_t HEAP_IN_CACHE = 2048;
 
 /* Whether `a` fires before `b`. Written without branches: they would be mispredicted. */
 static inline bool precedes(const struct heap_entry *a, const struct heap_entry *b)
@@ -70,7 +70,7 @@ static inline void remove_top(struct heap *heap)
 }
 
 /* Drops every blank, and rebuilds the heap from the bottom up. O(n). */
-static NEVER_INLINE void purge(struct heap *heap)
+[[gnu::noinline]] static void purge(struct heap *heap)
 {
     struct heap_entry *entries = heap->entries;
     size_t live = 0;
@@ -79,7 +79,7 @@ static NEVER_INLINE void purge(struct heap *heap)
         struct heap_entry entry = entries[i];
         entries[i].cell = entries[live].cell;
         entries[live] = entry;
-        live += heap->cells[entry.cell] != NULL;
+        live += heap->cells[entry.cell] != nullptr;
     }
     heap->size = live;
     heap->blanks = 0;
@@ -89,7 +89,7 @@ static NEVER_INLINE void purge(struct heap *heap)
 
 static inline void blank_cell(struct heap *heap, const lapse_timer *timer)
 {
-    heap->cells[timer->place.heap.cell] = NULL;
+    heap->cells[timer->place.heap.cell] = nullptr;
     heap->blanks++;
 }
 
@@ -160,8 +160,8 @@ static inline void heap_push(struct heap *heap, lapse_timer *timer, lapse_tick d
     queue_stir(&heap->queue);
 }
 
-static NEVER_INLINE int make_room_and_push(struct heap *heap, lapse_timer *timer,
-                                           lapse_tick deadline)
+[[gnu::noinline]] static int make_room_and_push(struct heap *heap, lapse_timer *timer,
+                                                lapse_tick deadline)
 {
     if (!is_placed(timer) && !heap_reserve(&heap->queue))
         return LAPSE_ENOMEM;
@@ -221,9 +221,8 @@ static bool heap_collect(lapse_queue *queue, lapse_tick limit, size_t *budget)
     return true;
 }
 
-static lapse_tick heap_rest(lapse_queue *queue, size_t budget)
+static lapse_tick heap_rest(lapse_queue *queue, size_t)
 {
-    (void)budget;
     struct heap *heap = heap_of(queue);
     return heap->size > 0 ? heap->entries[0].deadline : LAPSE_NEVER;
 }

@@ -18,7 +18,7 @@
 #include "back_end.h"
 
 /* Children per entry. Four halve the depth of two, and are still next to each other in memory. */
-enum { HEAP_ARITY = 4 };
+constexpr size_t HEAP_ARITY = 4;
 
 struct heap_entry {
     lapse_tick deadline; /* earlier than the timer's own, if that has been postponed */
@@ -38,7 +38,7 @@ struct heap {
     resize_function *resize; /* NULL in the caller's memory */
 };
 
-#define HEAP_BYTES_PER_TIMER (2 * (sizeof(struct heap_entry) + sizeof(lapse_timer *)))
+constexpr size_t HEAP_BYTES_PER_TIMER = 2 * (sizeof(struct heap_entry) + sizeof(lapse_timer *));
 
 /* The length of both arrays. */
 static inline size_t heap_capacity(size_t room)

@@ -11,9 +11,8 @@ static int unsorted_start(lapse_queue *queue, lapse_timer *timer, lapse_tick dea
     return 0;
 }
 
-static void unsorted_init(lapse_queue *queue, size_t size, resize_function *resize)
+static void unsorted_init(lapse_queue *queue, size_t, resize_function *)
 {
-    (void)size, (void)resize;
     list_init(timers_of(queue));
     queue->head.start = unsorted_start;
 }
@@ -33,9 +32,8 @@ static lapse_link *merge_runs(lapse_link *older, lapse_link *newer)
     return merged;
 }
 
-static bool unsorted_collect(lapse_queue *queue, lapse_tick limit, size_t *budget)
+static bool unsorted_collect(lapse_queue *queue, lapse_tick limit, size_t *)
 {
-    (void)budget;
     /* A merge sort that counts in binary: runs[i] holds 2^i timers if bit i of `found` is set. */
     lapse_link *runs[sizeof(size_t) * CHAR_BIT], *timers = timers_of(queue);
     size_t found = 0;
@@ -44,7 +42,7 @@ static bool unsorted_collect(lapse_queue *queue, lapse_tick limit, size_t *budge
         if (timer_of(link)->deadline > limit)
             continue;
         link_remove(link);
-        link->next = NULL;
+        link->next = nullptr;
         unsigned rank = 0;
         for (; found >> rank & 1; rank++)
             link = merge_runs(runs[rank], link);
@@ -52,7 +50,7 @@ static bool unsorted_collect(lapse_queue *queue, lapse_tick limit, size_t *budge
         found++;
     }
 
-    lapse_link *sorted = NULL;
+    lapse_link *sorted = nullptr;
     for (; found; found &= found - 1)
         sorted = merge_runs(runs[lowest_bit(found)], sorted);
     for (lapse_link *next; sorted; sorted = next) {

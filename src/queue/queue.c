@@ -2,7 +2,7 @@
 /* A queue as a whole: its size, setting it up, visiting its timers and emptying it. */
 #include "front.h"
 
-enum { QUEUE_ALIGNMENT = 16 }; /* so that no list's own link lies across two cache lines */
+constexpr size_t QUEUE_ALIGNMENT = 16; /* so that no list's own link lies across two cache lines */
 
 static const struct back_end *back_end_of(lapse_kind kind)
 {
@@ -12,7 +12,7 @@ static const struct back_end *back_end_of(lapse_kind kind)
         [LAPSE_SORTED_LIST] = &lapse_sorted_list_back_end,
         [LAPSE_LIST] = &lapse_list_back_end,
     };
-    return (unsigned)kind <= LAPSE_LIST ? back_ends[kind] : NULL;
+    return (unsigned)kind <= LAPSE_LIST ? back_ends[kind] : nullptr;
 }
 
 size_t lapse_queue_size(lapse_kind kind, size_t timers)
@@ -20,8 +20,10 @@ size_t lapse_queue_size(lapse_kind kind, size_t timers)
     const struct back_end *back_end = back_end_of(kind);
     if (!back_end)
         return 0;
-    size_t size = back_end->size + QUEUE_ALIGNMENT - 1, each = back_end->bytes_per_timer;
-    return each && timers > (SIZE_MAX - size) / each ? 0 : size + timers * each;
+    size_t size;
+    bool overflows = ckd_mul(&size, timers, back_end->bytes_per_timer) ||
+                     ckd_add(&size, size, back_end->size + QUEUE_ALIGNMENT - 1);
+    return overflows ? 0 : size;
 }
 
 lapse_queue *lapse_queue_set_up(void *memory, size_t size, lapse_kind kind, lapse_tick now,
@@ -29,7 +31,7 @@ lapse_queue *lapse_queue_set_up(void *memory, size_t size, lapse_kind kind, laps
 {
     const struct back_end *back_end = back_end_of(kind);
     if (!back_end || !memory || size < lapse_queue_size(kind, 0))
-        return NULL;
+        return nullptr;
 
     lapse_queue *queue = (void *)((char *)memory + padding_for(memory, QUEUE_ALIGNMENT));
     *queue = (lapse_queue){.head = {.now = now}, .cursor = now, .back_end = back_end};
@@ -47,7 +49,7 @@ lapse_queue *lapse_queue_set_up(void *memory, size_t size, lapse_kind kind, laps
 
 lapse_queue *lapse_queue_init(void *memory, size_t size, lapse_kind kind, lapse_tick now)
 {
-    return lapse_queue_set_up(memory, size, kind, now, NULL);
+    return lapse_queue_set_up(memory, size, kind, now, nullptr);
 }
 
 void lapse_queue_set_data(lapse_queue *queue, void *data)

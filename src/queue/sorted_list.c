@@ -12,9 +12,8 @@ static int sorted_start(lapse_queue *queue, lapse_timer *timer, lapse_tick deadl
     return 0;
 }
 
-static void sorted_init(lapse_queue *queue, size_t size, resize_function *resize)
+static void sorted_init(lapse_queue *queue, size_t, resize_function *)
 {
-    (void)size, (void)resize;
     list_init(timers_of(queue));
     queue->head.start = sorted_start;
 }

@@ -5,9 +5,8 @@
  */
 #include "front.h"
 
-static void do_nothing(lapse_queue *queue, lapse_timer *timer)
+static void do_nothing(lapse_queue *, lapse_timer *)
 {
-    (void)queue, (void)timer;
 }
 
 void lapse_timer_init(lapse_timer *timer, lapse_callback *callback)
@@ -37,7 +36,8 @@ bool(lapse_stop)(lapse_queue *queue, lapse_timer *timer)
 }
 
 /* Starts a timer that is due at once, or never: the front keeps those itself. */
-static NEVER_INLINE int start_in_front(lapse_queue *queue, lapse_timer *timer, lapse_tick deadline)
+[[gnu::noinline]] static int start_in_front(lapse_queue *queue, lapse_timer *timer,
+                                            lapse_tick deadline)
 {
     lapse_stop(queue, timer);
     if (queue->back_end->reserve && !queue->back_end->reserve(queue))

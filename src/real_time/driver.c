@@ -7,13 +7,11 @@
 
 #include "../options.h"
 
-enum {
-    MILLISECOND_NS = 1000000,
-    /* Adds 25 microseconds on average: as much as a wake-up takes anyway. */
-    DRIVER_TICK_NS = 50000,
-    /* Timers per turn of the loop: enough to dwarf a poll, and about 0.1 ms of the queue's work. */
-    DRIVER_BUDGET = 1024,
-};
+constexpr uint64_t MILLISECOND_NS = 1'000'000;
+/* Adds 25 microseconds on average: as much as a wake-up takes anyway. */
+constexpr uint64_t DRIVER_TICK_NS = 50000;
+/* Timers per turn of the loop: enough to dwarf a poll, and about 0.1 ms of the queue's work. */
+constexpr size_t DRIVER_BUDGET = 1024;
 
 /* ---- Its life ---- */
 
@@ -31,14 +29,14 @@ static bool read_options(lapse_driver_options *options, const lapse_driver_optio
 static lapse_driver *make_driver(const lapse_driver_options *given, lapse_alarm *loop_alarm,
                                  void *context, bool needs_alarm)
 {
-    lapse_driver_options options = {0};
-    if (!read_options(&options, given, loop_alarm != NULL)) {
+    lapse_driver_options options = {};
+    if (!read_options(&options, given, loop_alarm != nullptr)) {
         errno = EINVAL;
-        return NULL;
+        return nullptr;
     }
     lapse_driver *driver = malloc(sizeof *driver);
     if (!driver)
-        return NULL;
+        return nullptr;
     *driver = (lapse_driver){.options = options,
                              .loop_alarm = loop_alarm,
                              .loop_context = context,
@@ -47,7 +45,7 @@ static lapse_driver *make_driver(const lapse_driver_options *given, lapse_alarm 
     if (!options.resolution_ns)
         driver->options.resolution_ns = loop_alarm ? MILLISECOND_NS : DRIVER_TICK_NS;
     driver->shares_readings = !options.clock &&
-                              driver->options.resolution_ns >= 2 * (uint64_t)DRIVER_RECENT_NS &&
+                              driver->options.resolution_ns >= 2 * DRIVER_RECENT_NS &&
                               lapse_system_clock_counts_cycles();
     driver->queue = lapse_queue_new(options.kind, driver_present(driver, driver_now(driver)));
     driver->has_alarm = driver->queue && needs_alarm &&
@@ -59,12 +57,12 @@ static lapse_driver *make_driver(const lapse_driver_options *given, lapse_alarm 
     int cause = errno;
     lapse_driver_free(driver);
     errno = cause;
-    return NULL;
+    return nullptr;
 }
 
 lapse_driver *lapse_driver_new(const lapse_driver_options *options)
 {
-    return lapse_driver_new_with_alarm(options, NULL, NULL);
+    return lapse_driver_new_with_alarm(options, nullptr, nullptr);
 }
 
 lapse_driver *lapse_driver_new_with_alarm(const lapse_driver_options *options, lapse_alarm *alarm,
@@ -75,7 +73,7 @@ lapse_driver *lapse_driver_new_with_alarm(const lapse_driver_options *options, l
 
 lapse_driver *lapse_driver_new_for_thread(const lapse_driver_options *options)
 {
-    return make_driver(options, NULL, NULL, true);
+    return make_driver(options, nullptr, nullptr, true);
 }
 
 void lapse_driver_free(lapse_driver *driver)
@@ -83,7 +81,7 @@ void lapse_driver_free(lapse_driver *driver)
     if (!driver)
         return;
     if (driver->running) {
-        lapse_clear(driver->queue, NULL);
+        lapse_clear(driver->queue, nullptr);
         driver->freed = true;
         return;
     }

@@ -17,17 +17,15 @@
 #include "../system/system.h"
 #include "../ticks.h"
 
-enum {
-    /* Past this many, a tick is a small part of a delay. */
-    DRIVER_HELD_TICKS = 16,
-    /*
-     * A clock reading this many cycles old is less than this many nanoseconds old. The cycles take
-     * 4 microseconds at 1 GHz; the rest allows for a counter that is read ahead of earlier
-     * instructions.
-     */
-    DRIVER_RECENT_CYCLES = 4096,
-    DRIVER_RECENT_NS = 125000
-};
+/* Past this many, a tick is a small part of a delay. */
+constexpr uint64_t DRIVER_HELD_TICKS = 16;
+/*
+ * A clock reading this many cycles old is less than this many nanoseconds old. The cycles take
+ * 4 microseconds at 1 GHz; the rest allows for a counter that is read ahead of earlier
+ * instructions.
+ */
+constexpr uint64_t DRIVER_RECENT_CYCLES = 4096;
+constexpr uint64_t DRIVER_RECENT_NS = 125000;
 
 struct lapse_driver {
     /* Constant, so they may be read without the service's lock. */
@@ -55,7 +53,7 @@ struct lapse_driver {
  * A queue that gathers a crowd wants waking ahead of it, to move it in good time. Asking once in so
  * many starts costs next to nothing, and a smaller crowd takes only microseconds to move.
  */
-enum { DRIVER_STARTS_PER_UPDATE = 256 };
+constexpr unsigned DRIVER_STARTS_PER_UPDATE = 256;
 
 /* A driver that has an alarm of the system's, to sleep on. */
 lapse_driver *lapse_driver_new_for_thread(const lapse_driver_options *options);
@@ -91,11 +89,10 @@ static inline lapse_tick driver_tick_from(const lapse_driver *driver, uint64_t d
 /* When a tick is due, on the clock. */
 static inline uint64_t driver_time_of(const lapse_driver *driver, lapse_tick tick)
 {
-    uint64_t resolution_ns = driver->options.resolution_ns;
-    if (tick > INT64_MAX / resolution_ns)
+    uint64_t resolution_ns = driver->options.resolution_ns, start_ns;
+    if (ckd_mul(&start_ns, tick, resolution_ns) || start_ns > INT64_MAX)
         return LAPSE_NEVER;
-    uint64_t start_ns = tick * resolution_ns,
-             held_ns = driver->held_until_ns[tick % DRIVER_HELD_TICKS];
+    uint64_t held_ns = driver->held_until_ns[tick % DRIVER_HELD_TICKS];
     return held_ns - start_ns < resolution_ns ? held_ns : start_ns;
 }
 

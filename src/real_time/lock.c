@@ -2,16 +2,14 @@
 /* Waiting for a service's lock. lock.h has the design. */
 #include "lock.h"
 
-enum {
-    /* Calls that average less than this apart are nonstop. A contended mutex is about as quick. */
-    LOCK_NONSTOP_NS = 250,
-    /* They count as that for this long, which bridges a change of thread. */
-    LOCK_NONSTOP_LASTS_US = 1000,
-    LOCK_WAKE_NS = 20000,
-    /* A thread that takes over on a distant core begins with a long run of cache misses. */
-    LOCK_BACK_OFF_NS = 400000,
-    LOCK_LONGEST_BACK_OFF = 8 /* times that */
-};
+/* Calls that average less than this apart are nonstop. A contended mutex is about as quick. */
+constexpr uint64_t LOCK_NONSTOP_NS = 250;
+/* They count as that for this long, which bridges a change of thread. */
+constexpr uint32_t LOCK_NONSTOP_LASTS_US = 1000;
+constexpr uint64_t LOCK_WAKE_NS = 20000;
+/* A thread that takes over on a distant core begins with a long run of cache misses. */
+constexpr uint64_t LOCK_BACK_OFF_NS = 400000;
+constexpr uint64_t LOCK_LONGEST_BACK_OFF = 8; /* times that */
 
 bool lapse_lock_init(service_lock *lock)
 {

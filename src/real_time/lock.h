@@ -20,16 +20,16 @@
 #include "../system/system.h"
 
 /* The rate of calls is judged once in so many, which hides the cost of reading the clock. */
-enum { LOCK_CALLS_PER_CHECK = 256 };
+constexpr unsigned LOCK_CALLS_PER_CHECK = 256;
 
 typedef struct {
     system_lock mutex;
     unsigned calls; /* the mutex guards these two */
     uint64_t checked_ns;
-    SHARED uint32_t nonstop_us; /* when calls last came nonstop; it wraps */
-    SHARED bool gate_is_shut;
-    SHARED bool is_mass_expiry;    /* written by whoever runs the callbacks */
-    SHARED unsigned plain_waiters; /* on the mutex, with no turn; a miscount only costs time */
+    _Atomic uint32_t nonstop_us; /* when calls last came nonstop; it wraps */
+    _Atomic bool gate_is_shut;
+    _Atomic bool is_mass_expiry;    /* written by whoever runs the callbacks */
+    _Atomic unsigned plain_waiters; /* on the mutex, with no turn; a miscount only costs time */
     system_lock gate;
     unsigned backed_off; /* callers that have, and are not yet in; the gate guards it */
 } service_lock;

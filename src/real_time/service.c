@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Timers that the thread fires or moves before a waiting caller gets in: tens of microseconds. */
-enum { SERVICE_BUDGET = 512 };
+constexpr size_t SERVICE_BUDGET = 512;
 
 /* lapse_service_free waits for the last waiter to have gone. */
 void lapse_service_wait(lapse_service *service)
@@ -32,7 +32,7 @@ static void end_callback(lapse_service *service)
     if (!service_is_ours(service)) /* the callback forked */
         lapse_system_end_thread();
     lock_enter_first(&service->lock);
-    service->running = NULL;
+    service->running = nullptr;
     if (service->is_awaited) {
         service->is_awaited = false;
         service->awaited_ends++;
@@ -162,9 +162,9 @@ static void release_service(lapse_service *service)
 
 lapse_service *lapse_service_new(const lapse_service_options *options)
 {
-    lapse_service *service = lapse_system_watch_forks() ? malloc(sizeof *service) : NULL;
+    lapse_service *service = lapse_system_watch_forks() ? malloc(sizeof *service) : nullptr;
     if (!service)
-        return NULL;
+        return nullptr;
     *service = (lapse_service){.driver = lapse_driver_new_for_thread(options),
                                .generation = lapse_system_generation(),
                                .job.run = run_service,
@@ -174,7 +174,7 @@ lapse_service *lapse_service_new(const lapse_service_options *options)
     int cause = errno;
     release_service(service);
     errno = cause;
-    return NULL;
+    return nullptr;
 }
 
 static void begin_closing(lapse_service *service)
@@ -191,9 +191,8 @@ void lapse_service_shutdown(lapse_service *service)
     service_leave(service);
 }
 
-static void hand_back(lapse_queue *queue, lapse_timer *timer)
+static void hand_back(lapse_queue *, lapse_timer *timer)
 {
-    (void)queue;
     lapse_task *task = lapse_container_of(timer, lapse_task, timer);
     call_back(task, task->service->release);
 }
@@ -210,7 +209,7 @@ size_t lapse_service_close(lapse_service *service, lapse_task_callback *release)
         service->has_runner = true;
         service->runner = lapse_system_self();
         service->release = release;
-        released = lapse_clear(service->driver->queue, release ? hand_back : NULL);
+        released = lapse_clear(service->driver->queue, release ? hand_back : nullptr);
         end_running(service);
     }
     service_leave(service);
@@ -224,7 +223,7 @@ void lapse_service_free(lapse_service *service)
     if (!service_is_ours(service)) {
         /* If the fork caught the queue in use, the child's copy is not safe to free. */
         if (!lapse_system_try_lock(&service->lock.mutex))
-            service->driver->queue = NULL;
+            service->driver->queue = nullptr;
         else
             lapse_recover(service->driver->queue);
         release_service(service);

@@ -29,7 +29,7 @@ static inline int schedule_task(lapse_service *service, lapse_task *task, lapse_
         return LAPSE_ESHUTDOWN;
     if (task == service->running) {
         if (task->service != service)
-            service->running = NULL; /* a new task has the address */
+            service->running = nullptr; /* a new task has the address */
         else if (service->is_awaited)
             return 0; /* as good as started, and stopped by the waiter */
     }

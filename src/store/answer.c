@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
+enum : uint8_t {
     ANSWER_CLOCK,
     ANSWER_WALL,
     ANSWER_RANK,
@@ -34,9 +34,13 @@ enum {
 };
 
 /* Of an entry's fields and values. Layout 1 had no `beat`. */
-enum { ENTRY_EVENT = 1, ENTRY_KEY = 3, ENTRY_TIME = 5, ENTRY_LAST = 7, ENTRY_BEAT = 9 };
+constexpr size_t ENTRY_EVENT = 1;
+constexpr size_t ENTRY_KEY = 3;
+constexpr size_t ENTRY_TIME = 5;
+constexpr size_t ENTRY_LAST = 7;
+constexpr size_t ENTRY_BEAT = 9;
 
-#define LARGEST_NUMBER (1LL << 53)
+constexpr long long LARGEST_NUMBER = 1LL << 53;
 
 static bool is_of_kind(const redisReply *value, char kind)
 {
@@ -91,7 +95,7 @@ static bool take_entry(lapse_store *store, unsigned index, const redisReply *ent
         return false;
     char *rest;
     stream_place place = {number_in(entry->element[0]->str, &rest), 0};
-    place.serial = number_in(rest + (*rest == '-'), NULL);
+    place.serial = number_in(rest + (*rest == '-'), nullptr);
     store->missed += (uint64_t)later(place.serial - box->read.serial - 1, 0);
     box->read = place;
 
@@ -101,11 +105,11 @@ static bool take_entry(lapse_store *store, unsigned index, const redisReply *ent
                                                                    : LAPSE_STORE_GONE,
                                .key = field[ENTRY_KEY]->str,
                                .size = field[ENTRY_KEY]->len,
-                               .when = in_nanoseconds(number_in(field[ENTRY_TIME]->str, NULL)),
+                               .when = in_nanoseconds(number_in(field[ENTRY_TIME]->str, nullptr)),
                                .last_beat =
-                                   in_nanoseconds(number_in(field[ENTRY_LAST]->str, NULL))};
+                                   in_nanoseconds(number_in(field[ENTRY_LAST]->str, nullptr))};
     micros beat = number_in(
-        field[entry->element[1]->elements > ENTRY_BEAT ? ENTRY_BEAT : ENTRY_LAST]->str, NULL);
+        field[entry->element[1]->elements > ENTRY_BEAT ? ENTRY_BEAT : ENTRY_LAST]->str, nullptr);
     micros offset = store->shards[index].offset;
     if (event.kind == LAPSE_STORE_GONE
             ? lapse_retirements_note(&store->keys, &event, strcmp(word, "gone") == 0, beat, offset,
@@ -150,7 +154,7 @@ static void answer_query(shard *part, redisReply *const *answer)
                                             .last_beat = in_nanoseconds(value[2]->integer),
                                             .deadline = in_nanoseconds(value[3]->integer)});
     }
-    lapse_queries_finish(part, false, strtoull(answer[ANSWER_CURSOR]->str, NULL, 10));
+    lapse_queries_finish(part, false, strtoull(answer[ANSWER_CURSOR]->str, nullptr, 10));
 }
 
 /*

@@ -3,7 +3,7 @@
 #include "retirements.h"
 #include "watcher.h"
 
-enum { SLICE = 512 }; /* beats whose cache misses overlap */
+constexpr size_t SLICE = 512; /* beats whose cache misses overlap */
 
 static int check_key(const lapse_store *store, size_t size)
 {
@@ -38,7 +38,7 @@ static size_t beat_slice(lapse_store *store, lapse_beat *beats, size_t count)
     for (size_t i = 0; i < count; i++) {
         beats[i].result = check_key(store, beats[i].size);
         items[i] =
-            (lapse_beat){beats[i].result ? NULL : beats[i].key, beats[i].size, .id = UINT32_MAX};
+            (lapse_beat){beats[i].result ? nullptr : beats[i].key, beats[i].size, .id = UINT32_MAX};
     }
     lapse_monitor_intern(store->keys.ids, items, count);
     for (size_t i = 0; i < count; i++)
@@ -46,7 +46,8 @@ static size_t beat_slice(lapse_store *store, lapse_beat *beats, size_t count)
     for (size_t i = 0; i < count; i++) {
         if (failed && items[i].key)
             lapse_monitor_intern(store->keys.ids, &items[i], 1);
-        known_key *key = items[i].result ? NULL : lapse_keys_admit(&store->keys, &items[i], true);
+        known_key *key =
+            items[i].result ? nullptr : lapse_keys_admit(&store->keys, &items[i], true);
         if (key)
             hear(store, key, watcher_time(store, beats[i].time));
         beats[i].result = beats[i].result ? beats[i].result : items[i].result;
@@ -67,7 +68,7 @@ size_t lapse_store_beat_many(lapse_store *store, lapse_beat *beats, size_t count
 static known_key *admit(lapse_store *store, const void *key, size_t size, int *error)
 {
     if ((*error = check_key(store, size)))
-        return NULL;
+        return nullptr;
     known_key *known = lapse_keys_find(&store->keys, key, size);
     return known && known->own ? known : lapse_keys_add(&store->keys, key, size, true, error);
 }

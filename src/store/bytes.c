@@ -10,7 +10,7 @@ char *lapse_bytes_add(byte_queue *queue, size_t size)
         size_t capacity = 2 * (queue->size + size);
         char *memory = malloc(capacity);
         if (!memory)
-            return NULL;
+            return nullptr;
         memcpy(memory, bytes_front(queue), queue->size);
         free(queue->memory);
         *queue = (byte_queue){memory, 0, queue->size, capacity};
@@ -25,6 +25,6 @@ void lapse_bytes_take(byte_queue *queue, size_t size)
     queue->size -= size;
     if (queue->size == 0) {
         free(queue->memory);
-        *queue = (byte_queue){0};
+        *queue = (byte_queue){};
     }
 }

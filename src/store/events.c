@@ -5,8 +5,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define MERGE_PATIENCE MILLISECONDS(250) /* with a shard that may hold an earlier transition */
-#define NOTICE_GAP MILLISECONDS(1000)    /* shards tell of one trouble at different times */
+/* How long to wait for a shard that may hold an earlier transition. */
+constexpr micros MERGE_PATIENCE = MILLISECONDS(250);
+/* Shards tell of one trouble at different times. */
+constexpr micros NOTICE_GAP = MILLISECONDS(1000);
 
 typedef struct {
     lapse_store_event *events;

@@ -16,7 +16,7 @@ static const char *first_item(const inbox *box)
 
 bool lapse_inbox_reserve(inbox *box, size_t key_size)
 {
-    bool room = lapse_bytes_add(&box->events, sizeof(inbox_item) + key_size) != NULL;
+    bool room = lapse_bytes_add(&box->events, sizeof(inbox_item) + key_size) != nullptr;
     box->events.size -= room ? sizeof(inbox_item) + key_size : 0;
     return room;
 }
@@ -57,7 +57,7 @@ static micros first_time(const inbox *box)
 
 inbox *lapse_inbox_earliest(inbox *boxes, size_t count, bool *certain)
 {
-    inbox *earliest = NULL;
+    inbox *earliest = nullptr;
     for (inbox *box = boxes; box < boxes + count; box++)
         if (!inbox_is_spent(box) && (!earliest || first_time(box) < first_time(earliest)))
             earliest = box;

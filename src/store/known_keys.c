@@ -17,7 +17,7 @@ bool lapse_keys_init(known_keys *keys)
     }
     lapse_monitor_options options = {.size = sizeof options, .timeout = LAPSE_NEVER};
     keys->retirements = malloc(RETIREMENTS * sizeof *keys->retirements);
-    return keys->retirements && (keys->ids = lapse_monitor_new(&options, 0)) != NULL;
+    return keys->retirements && (keys->ids = lapse_monitor_new(&options, 0)) != nullptr;
 }
 
 void lapse_keys_free(known_keys *keys)
@@ -49,17 +49,17 @@ static known_key *make_room(known_keys *keys, lapse_key_id id)
     while (!key_by_id(keys, id)) {
         known_key **chunks = realloc(keys->chunks, (keys->chunk_count + 1) * sizeof(known_key *));
         if (!chunks)
-            return NULL;
+            return nullptr;
         keys->chunks = chunks;
         known_key *chunk = aligned_alloc(sizeof *chunk, CHUNK_KEYS * sizeof *chunk);
         if (!chunk)
-            return NULL;
+            return nullptr;
         chunks[keys->chunk_count++] = memset(chunk, 0, CHUNK_KEYS * sizeof *chunk);
     }
     return key_by_id(keys, id);
 }
 
-_Static_assert(sizeof(known_key) == 64, "a beat touches one cache line");
+static_assert(sizeof(known_key) == 64, "a beat touches one cache line");
 
 /* The record of a key that `item` has just interned. A new one counts towards nothing yet. */
 static known_key *record_of(known_keys *keys, lapse_beat *item)
@@ -90,7 +90,7 @@ known_key *lapse_keys_admit(known_keys *keys, lapse_beat *item, bool own)
         if (key->retired && !key->listed)
             lapse_keys_remove(keys, key);
         item->result = LAPSE_EFULL;
-        return NULL;
+        return nullptr;
     }
     if (key->retired) {
         key->retired = false;
@@ -108,7 +108,7 @@ known_key *lapse_keys_add(known_keys *keys, const void *key, size_t size, bool o
 {
     lapse_beat item = {.key = key, .size = size};
     known_key *added =
-        lapse_monitor_intern(keys->ids, &item, 1) ? NULL : lapse_keys_admit(keys, &item, own);
+        lapse_monitor_intern(keys->ids, &item, 1) ? nullptr : lapse_keys_admit(keys, &item, own);
     *error = item.result;
     return added;
 }
@@ -116,13 +116,13 @@ known_key *lapse_keys_add(known_keys *keys, const void *key, size_t size, bool o
 known_key *lapse_keys_record(known_keys *keys, const void *key, size_t size)
 {
     lapse_beat item = {.key = key, .size = size};
-    return lapse_monitor_intern(keys->ids, &item, 1) ? NULL : record_of(keys, &item);
+    return lapse_monitor_intern(keys->ids, &item, 1) ? nullptr : record_of(keys, &item);
 }
 
 known_key *lapse_keys_find(const known_keys *keys, const void *key, size_t size)
 {
     lapse_key_info info;
-    return lapse_monitor_find(keys->ids, key, size, &info) ? key_by_id(keys, info.id) : NULL;
+    return lapse_monitor_find(keys->ids, key, size, &info) ? key_by_id(keys, info.id) : nullptr;
 }
 
 void lapse_keys_release(known_keys *keys, known_key *key)
@@ -156,7 +156,7 @@ void lapse_keys_send(known_keys *keys, known_key *key, key_urgency urgency, micr
 {
     if (urgency <= key->urgency)
         return;
-    key->urgency = urgency & 3;
+    key->urgency = urgency;
     lapse_start_at(keys->outboxes[key->shard]->timers, &key->timer, (lapse_tick)when);
 }
 
@@ -197,7 +197,7 @@ bool lapse_keys_note(known_keys *keys, const lapse_store_event *event, micros be
     bool repeat = key->history == history &&
                   (history == SEEN_UP || beat <= key->told || !keys->settings->forget_after);
     key->told = key->history == history ? later(key->told, beat) : beat;
-    key->history = history & 7;
+    key->history = history;
     lapse_keys_await_forgetting(keys, key, now);
     return !repeat;
 }

@@ -10,12 +10,19 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-static const char script[] = {
-#include "script.inc"
+/* Each file may use those before it. */
+static const unsigned char script[] = {
+#embed "script/state.lua" suffix(, )
+#embed "script/clock.lua" suffix(, )
+#embed "script/keys.lua" suffix(, )
+#embed "script/watchers.lua" suffix(, )
+#embed "script/sweeps.lua" suffix(, )
+#embed "script/upgrade.lua" suffix(, )
+#embed "script/exchange.lua" suffix(, )
 };
 
-#define LOOKUP_CHECK MILLISECONDS(2)
-#define MOST_SLOWNESS MILLISECONDS(3000)
+constexpr micros LOOKUP_CHECK = MILLISECONDS(2);
+constexpr micros MOST_SLOWNESS = MILLISECONDS(3000);
 
 bool lapse_reply_is(const redisReply *reply, const char *code)
 {
@@ -36,7 +43,7 @@ static void refuse(server_link *link, const char *problem)
 {
     lapse_link_fail(link, problem);
     link->refused = true;
-    link->untried = NULL;
+    link->untried = nullptr;
 }
 
 void lapse_link_open(server_link *link, micros now)
@@ -53,14 +60,14 @@ static void close_socket(server_link *link)
     lapse_bytes_take(&link->unsent, link->unsent.size);
     lapse_bytes_take(&link->unsealed, link->unsealed.size);
     SSL_free(link->tls);
-    link->tls = NULL;
+    link->tls = nullptr;
     if (link->reader) {
         redisReaderFree(link->reader);
         /* Closing is not enough while a forked child has a copy. */
-        epoll_ctl(link->settings->epoll, EPOLL_CTL_DEL, link->socket, NULL);
+        epoll_ctl(link->settings->epoll, EPOLL_CTL_DEL, link->socket, nullptr);
         close(link->socket);
     }
-    link->reader = NULL;
+    link->reader = nullptr;
     link->owed = 0;
     link->awaits_room = false;
 }
@@ -78,7 +85,7 @@ void lapse_link_close(server_link *link)
 static void queue_command(server_link *link, micros now, char *command, long long size)
 {
     byte_queue *queue = link->tls ? &link->unsealed : &link->unsent;
-    char *room = size > 0 ? lapse_bytes_add(queue, (size_t)size) : NULL;
+    char *room = size > 0 ? lapse_bytes_add(queue, (size_t)size) : nullptr;
     if (room)
         memcpy(room, command, (size_t)size);
     else
@@ -90,7 +97,7 @@ static void queue_command(server_link *link, micros now, char *command, long lon
 
 void lapse_link_send(server_link *link, micros now, const char *format, ...)
 {
-    char *command = NULL;
+    char *command = nullptr;
     va_list arguments;
     va_start(arguments, format);
     int size = redisvFormatCommand(&command, format, arguments);
@@ -101,7 +108,7 @@ void lapse_link_send(server_link *link, micros now, const char *format, ...)
 void lapse_link_send_list(server_link *link, micros now, size_t count, const char **arguments,
                           const size_t *sizes)
 {
-    char *command = NULL;
+    char *command = nullptr;
     long long size = redisFormatCommandArgv(&command, (int)count, arguments, sizes);
     queue_command(link, now, command, size);
 }
@@ -162,7 +169,7 @@ static void take_next_step(server_link *link, micros now)
                         url->database);
     } else if (link->to_sentinel) {
         link->state = LINK_READY;
-        link->untried = NULL;
+        link->untried = nullptr;
     } else {
         link->state = LINK_LOADING;
         lapse_link_send(link, now, "SCRIPT LOAD %b", script, sizeof script);
@@ -219,7 +226,7 @@ static void take_greeting(server_link *link, const redisReply *reply, micros now
         } else if (reply->type == REDIS_REPLY_STRING && reply->len + 1 == sizeof link->script) {
             memcpy(link->script, reply->str, sizeof link->script);
             link->state = LINK_READY;
-            link->untried = NULL;
+            link->untried = nullptr;
         } else {
             lapse_link_fail(link, "it does not answer as Valkey or Redis does");
         }
@@ -277,7 +284,7 @@ redisReply *lapse_link_receive(server_link *link, micros now)
     if (link->state == LINK_LOOKING_UP)
         finish_lookup(link, now);
     while (link->reader && link->state != LINK_FAILED) {
-        void *reply = NULL;
+        void *reply = nullptr;
         if (redisReaderGetReply(link->reader, &reply) != REDIS_OK) {
             lapse_link_fail(link, link->reader->errstr);
         } else if (!reply) {
@@ -295,7 +302,7 @@ redisReply *lapse_link_receive(server_link *link, micros now)
     }
     while (link->state == LINK_FAILED && link->untried)
         try_next_address(link, now);
-    return NULL;
+    return nullptr;
 }
 
 micros lapse_link_next(const server_link *link, micros now)

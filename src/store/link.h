@@ -14,7 +14,7 @@
 
 #include <hiredis.h>
 
-enum { PROBLEM_SIZE = 512 };
+constexpr size_t PROBLEM_SIZE = 512;
 
 /* What the links of one watcher have in common. */
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
     micros patience; /* how long a server that owes a reply may be silent */
 } link_settings;
 
-typedef enum {
+typedef enum : uint8_t {
     LINK_CLOSED,
     LINK_LOOKING_UP,
     LINK_LOGGING_IN, /* these three each await the reply to one command */

@@ -29,14 +29,14 @@ static void *resolve_name(void *search)
 {
     resolve(search, 0);
     lapse_lookup_free(search);
-    return NULL;
+    return nullptr;
 }
 
 lookup *lapse_lookup_start(const address *target)
 {
     lookup *search = calloc(1, sizeof *search);
     if (!search)
-        return NULL;
+        return nullptr;
     search->target = *target;
     resolve(search, AI_NUMERICHOST);
     atomic_init(&search->owners, search->error ? 2 : 1);
@@ -48,12 +48,12 @@ lookup *lapse_lookup_start(const address *target)
     pthread_t thread;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&thread, NULL, resolve_name, search);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = pthread_create(&thread, nullptr, resolve_name, search);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (error) {
         free(search);
         errno = error;
-        return NULL;
+        return nullptr;
     }
     pthread_detach(thread);
     return search;
@@ -63,7 +63,7 @@ bool lapse_lookup_done(const lookup *search, const struct addrinfo **found, cons
 {
     if (atomic_load(&search->owners) > 1)
         return false;
-    *found = search->error ? NULL : search->found;
+    *found = search->error ? nullptr : search->found;
     *problem =
         search->error == EAI_SYSTEM ? strerror(search->system_error) : gai_strerror(search->error);
     return true;

@@ -8,8 +8,8 @@
 
 typedef long long micros; /* the type of a number in hiredis */
 
-#define MILLISECONDS(count) ((micros)(count)*1000)
-#define NO_TIME LLONG_MAX
+#define MILLISECONDS(count) ((micros)(count) * 1000)
+constexpr micros NO_TIME = LLONG_MAX;
 
 /* Rounded up. */
 static inline micros whole_micros(uint64_t nanoseconds)

@@ -2,14 +2,14 @@
 /* Making a shard's next batch, and settling it once the store has it. */
 #include "outbox.h"
 
-enum { WALK_KEYS = 64 * BATCH_KEYS }; /* that a batch looks at, to find its shard's */
+constexpr size_t WALK_KEYS = 64 * BATCH_KEYS; /* that a batch looks at, to find its shard's */
 
 bool lapse_outbox_order(outbox *box, order what, const void *key)
 {
     char *room = lapse_bytes_add(&box->orders, sizeof what + what.size);
     if (room)
         memcpy(mempcpy(room, &what, sizeof what), key, what.size);
-    return room != NULL;
+    return room != nullptr;
 }
 
 static bool has_walked(const outbox *box)

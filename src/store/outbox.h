@@ -18,7 +18,7 @@
 
 /* What a request can say of a key, with a number. In the order of apply_changes in script/keys.lua.
  */
-typedef enum {
+typedef enum : uint8_t {
     CHANGE_RETIRE,  /* at this time */
     CHANGE_GONE,    /* the same again after a loss, of a key that was down */
     CHANGE_CLASS,   /* it is of this class */
@@ -30,13 +30,16 @@ typedef enum {
     CHANGE_KINDS
 } change_kind;
 
-enum { BATCH_KEYS = 512, CHUNK_KEYS = 4096, RETIREMENTS = 65536 };
+constexpr size_t BATCH_KEYS = 512;
+constexpr uint32_t CHUNK_KEYS = 4096;
+constexpr size_t RETIREMENTS = 65536;
 
-#define NO_BEAT_YET (LLONG_MIN / 2)
-#define CLOCKS_AGREE MILLISECONDS(2) /* a watcher's and a shard's, no better than this */
+constexpr micros NO_BEAT_YET = LLONG_MIN / 2;
+/* A watcher's clock and a shard's agree no better than this. */
+constexpr micros CLOCKS_AGREE = MILLISECONDS(2);
 
-typedef enum { SEEN_NOTHING, SEEN_EXPECTED, SEEN_UP, SEEN_DOWN, SEEN_GONE } key_history;
-typedef enum { SEND_NOTHING, SEND_LATER, SEND_NOW } key_urgency;
+typedef enum : uint8_t { SEEN_NOTHING, SEEN_EXPECTED, SEEN_UP, SEEN_DOWN, SEEN_GONE } key_history;
+typedef enum : uint8_t { SEND_NOTHING, SEND_LATER, SEND_NOW } key_urgency;
 
 typedef struct {
     lapse_timer timer; /* to send it; or with SEND_NOTHING, to forget it */
@@ -45,9 +48,9 @@ typedef struct {
     micros told;       /* the beat of the latest transition, by the shard's clock; or the grace */
     lapse_key_id id;
     uint8_t class;
-    uint8_t edition;     /* of the settings that gave `class`; 0 if none has */
-    uint8_t history : 3; /* a key_history */
-    uint8_t urgency : 2; /* a key_urgency */
+    uint8_t edition; /* of the settings that gave `class`; 0 if none has */
+    key_history history : 3;
+    key_urgency urgency : 2;
     uint8_t used : 1;
     uint8_t own : 1; /* this watcher heard or expected it, so it counts towards `max_keys` */
     uint8_t shard : 4;
@@ -92,7 +95,7 @@ struct known_keys {
     struct retirement {
         micros time; /* by the watcher's clock */
         lapse_key_id id;
-    } * retirements; /* a ring of the latest */
+    } *retirements; /* a ring of the latest */
     uint64_t retirement_count;
 };
 
@@ -114,7 +117,7 @@ static inline micros renewal_age(micros timeout)
 static inline known_key *key_by_id(const known_keys *keys, lapse_key_id id)
 {
     return id / CHUNK_KEYS < keys->chunk_count ? &keys->chunks[id / CHUNK_KEYS][id % CHUNK_KEYS]
-                                               : NULL;
+                                               : nullptr;
 }
 
 /* Whether a batch of that shard has something to say of it. */

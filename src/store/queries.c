@@ -12,7 +12,7 @@ void lapse_store_ask(lapse_store *store, lapse_store_query *query)
             lapse_keys_send(&store->keys, key, SEND_NOW, store->now);
     }
     shard *part = &store->shards[query->shard % SHARDS];
-    query->next = NULL;
+    query->next = nullptr;
     *(part->queries ? &part->last_query->next : &part->queries) = query;
     part->last_query = query;
     store->next = store->now;
@@ -22,7 +22,7 @@ void lapse_store_cancel(lapse_store *store, lapse_store_query *query)
 {
     shard *part = &store->shards[query->shard % SHARDS];
     if (part->asked == query)
-        part->asked = NULL;
+        part->asked = nullptr;
     for (lapse_store_query **link = &part->queries; *link;) {
         if (*link == query) {
             *link = query->next;
@@ -37,14 +37,14 @@ void lapse_queries_finish(shard *part, bool failed, uint64_t cursor)
 {
     lapse_store_query *query = part->queries;
     part->queries = query->next;
-    part->asked = NULL;
+    part->asked = nullptr;
     query->failed = failed;
     if (!failed && !query->key) {
         query->cursor = cursor;
         query->shard += cursor == 0;
     }
     query->more = !query->key && query->shard < SHARDS;
-    query->tell(query, NULL);
+    query->tell(query, nullptr);
 }
 
 static void add_to_list(lapse_store_query *query, const lapse_key_info *key)
@@ -56,8 +56,8 @@ static void add_to_list(lapse_store_query *query, const lapse_key_info *key)
         uint64_t now = 1000 * (uint64_t)store->shards[query->shard].wall;
         lapse_inbox_add(&store->listed,
                         &(lapse_store_event){LAPSE_STORE_STILL_DOWN, key->key, key->size, now,
-                                             key->last_beat, NULL},
-                        (stream_place){0});
+                                             key->last_beat, nullptr},
+                        (stream_place){});
     } else {
         store->missed++;
     }

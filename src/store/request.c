@@ -11,13 +11,11 @@
 static const unsigned short tags[] = {18,  455, 333, 223, 553, 443, 95,  663,
                                       265, 375, 908, 155, 985, 895, 405, 515};
 
-enum {
-    MAX_ORDERS = 256,
-    MAX_ARGUMENTS = 32,
-    NUMBER_SIZE = 24,
-    FIGURES = 19,
-    SCORE_BITS = 44 /* as SPAN in script/keys.lua */
-};
+constexpr size_t MAX_ORDERS = 256;
+constexpr size_t MAX_ARGUMENTS = 32;
+constexpr size_t NUMBER_SIZE = 24;
+constexpr size_t FIGURES = 19;
+constexpr unsigned SCORE_BITS = 44; /* as SPAN in script/keys.lua */
 
 /* The first tick that is no earlier than `time`, and after the latest request. */
 static micros tick_for(const lapse_store *store, const shard *part, micros time)
@@ -223,9 +221,9 @@ static void add_figures(command *out, const lapse_store *store, unsigned index, 
 void lapse_request_send(lapse_store *store, unsigned index, server_link *link)
 {
     static const char *const parts[] = {"state", "keys", "due", "down", "events", "unsorted"};
-    enum { PARTS = sizeof parts / sizeof *parts };
+    constexpr size_t PARTS = sizeof parts / sizeof *parts;
     shard *part = &store->shards[index];
-    command *out = &(command){0};
+    command *out = &(command){};
     bool complete = prepare(store, index);
     part->doubt = store->doubt;
     part->edition = store->settings.edition;

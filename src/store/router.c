@@ -4,14 +4,14 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
+enum : uint8_t {
     NOBODY = SHARDS, /* awaits the reply to an ASKING */
     NODE_LIST,       /* and to CLUSTER SLOTS */
     MAX_DETOURS = 8  /* after this many in a row, the shard counts as away */
 };
 
-#define DETOUR_DELAY MILLISECONDS(5)
-#define LIST_EVERY MILLISECONDS(2000)
+constexpr micros DETOUR_DELAY = MILLISECONDS(5);
+constexpr micros LIST_EVERY = MILLISECONDS(2000);
 
 static bool is_in_use(const router *self, const node *server)
 {
@@ -42,7 +42,7 @@ void lapse_router_init(router *self)
 {
     const store_url *url = &self->settings.url;
     for (size_t i = 0; i < url->seed_count; i++)
-        node_at(self, url->primary[0] ? &(address){0} : &url->seeds[i]);
+        node_at(self, url->primary[0] ? &(address){} : &url->seeds[i]);
     self->sentinels.link.settings = &self->settings;
     node *first = self->nodes;
     for (route *way = self->routes; way < self->routes + SHARDS; way++)
@@ -114,12 +114,12 @@ micros lapse_router_free_at(const router *self, unsigned shard)
 server_link *lapse_router_claim(router *self, unsigned shard, micros now)
 {
     if (now < lapse_router_free_at(self, shard))
-        return NULL;
+        return nullptr;
     route *way = &self->routes[shard];
     node *server = way->current;
     if (server->link.state == LINK_CLOSED) {
         lapse_link_open(&server->link, now);
-        return NULL;
+        return nullptr;
     }
     if (way->health == HEALTH_GOOD && now >= server->list_at && server->awaiting_count == 0 &&
         !self->settings.url.primary[0]) {
@@ -256,12 +256,12 @@ static redisReply *receive_from(router *self, node *server, micros now, unsigned
     }
     if (server->link.state == LINK_FAILED)
         hang_up(self, server, now);
-    return NULL;
+    return nullptr;
 }
 
 redisReply *lapse_router_receive(router *self, micros now, unsigned *shard)
 {
-    redisReply *reply = NULL;
+    redisReply *reply = nullptr;
     for (size_t i = 0; i < self->node_count && !reply; i++)
         reply = receive_from(self, &self->nodes[i], now, shard);
     return reply;

@@ -10,13 +10,11 @@
 
 #include "sentinel.h"
 
-enum {
-    SHARDS = 16,
-    MAX_NODES = 128 /* well over the seeds, and a home and an ASK for each shard */
-};
+constexpr unsigned SHARDS = 16;
+constexpr size_t MAX_NODES = 128; /* well over the seeds, and a home and an ASK for each shard */
 
 /* From best to worst. */
-typedef enum { HEALTH_GOOD, HEALTH_UNKNOWN, HEALTH_AWAY, HEALTH_REFUSED } health;
+typedef enum : uint8_t { HEALTH_GOOD, HEALTH_UNKNOWN, HEALTH_AWAY, HEALTH_REFUSED } health;
 
 typedef struct {
     server_link link;

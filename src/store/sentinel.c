@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#define ASK_EVERY MILLISECONDS(250)
+constexpr micros ASK_EVERY = MILLISECONDS(250);
 
 static void take_answer(server_link *link, const redisReply *reply, address *primary)
 {
@@ -24,7 +24,7 @@ sentinel_news lapse_sentinel_work(sentinel_client *self, bool in_trouble, micros
 {
     server_link *link = &self->link;
     const store_url *url = &link->settings->url;
-    sentinel_news news = {0};
+    sentinel_news news = {};
     if (link->state == LINK_CLOSED && now >= self->ask_at) {
         link->target = url->seeds[self->opened++ % url->seed_count];
         link->to_sentinel = true;
@@ -46,7 +46,7 @@ sentinel_news lapse_sentinel_work(sentinel_client *self, bool in_trouble, micros
         /* One that fails is no news until each has been tried. */
         bool all_tried = self->opened % url->seed_count == 0;
         self->ask_at = all_tried ? now + ASK_EVERY : now;
-        news = all_tried ? news : (sentinel_news){0};
+        news = all_tried ? news : (sentinel_news){};
     }
     if (link->state == LINK_FAILED || (reply && in_trouble && url->seed_count > 1))
         lapse_link_close(link);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_TEXT_SIZE = 4 << 20 };
+constexpr size_t MAX_TEXT_SIZE = 4 << 20;
 
 static micros stored_duration(uint64_t nanoseconds)
 {
@@ -17,7 +17,7 @@ static size_t class_for(micros *timeouts, size_t *count, uint64_t timeout)
 {
     size_t class = 0;
     while (class < *count && timeouts[class] != stored_duration(timeout))
-        class ++;
+        class++;
     if (class == *count && class < MAX_CLASSES)
         timeouts[(*count)++] = stored_duration(timeout);
     return class;
@@ -44,13 +44,13 @@ static const char *write_text(FILE *out, const lapse_store_options *options)
     for (const lapse_timeout_rule *rule = options->rules;
          options->rule_count && rule < options->rules + options->rule_count; rule++)
         fprintf(out, "%zu %s\n", class_for(timeouts, &count, rule->timeout), rule->pattern);
-    return NULL;
+    return nullptr;
 }
 
 const char *lapse_settings_choose(shared_settings *self, const lapse_store_options *options)
 {
     char *text = malloc(MAX_TEXT_SIZE);
-    FILE *out = text ? fmemopen(text, MAX_TEXT_SIZE, "w") : NULL;
+    FILE *out = text ? fmemopen(text, MAX_TEXT_SIZE, "w") : nullptr;
     if (!out) {
         free(text);
         return lapse_strerror(LAPSE_ENOMEM);
@@ -88,7 +88,7 @@ static const char *parse(shared_settings *self, char *line)
         if (problem)
             return problem;
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *lapse_settings_read(shared_settings *self, const char *text, size_t size)

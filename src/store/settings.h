@@ -13,7 +13,7 @@
 
 #include <lapse/store.h>
 
-enum { MAX_CLASSES = 255 };
+constexpr size_t MAX_CLASSES = 255;
 
 /* All zeros is empty. */
 typedef struct {

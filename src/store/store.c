@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -25,7 +26,7 @@ void lapse_store_fit_pace(lapse_store *store)
 static bool copy_name(char *to, const char *name)
 {
     return name[0] && !name[strspn(name, NAME_BYTES)] &&
-           snprintf(to, MAX_NAME + 1, "%s", name) <= MAX_NAME;
+           snprintf(to, MAX_NAME + 1, "%s", name) <= (int)MAX_NAME;
 }
 
 static const char *configure_links(link_settings *links, const lapse_store_options *options)
@@ -35,14 +36,14 @@ static const char *configure_links(link_settings *links, const lapse_store_optio
         return problem;
     if (options->sentinel_password &&
         snprintf(links->sentinel_password, sizeof links->sentinel_password, "%s",
-                 options->sentinel_password) > MAX_CREDENTIAL)
+                 options->sentinel_password) > (int)MAX_CREDENTIAL)
         return "the sentinels' password is longer than 8192 bytes";
     if (links->url.tls)
         return lapse_tls_prepare(&links->tls, options->ca_file, options->cert_file,
                                  options->key_file);
     return options->ca_file || options->cert_file || options->key_file
                ? "certificates are for TLS, so the URL must start with rediss://"
-               : NULL;
+               : nullptr;
 }
 
 /* Returns NULL, or what is wrong with the options. */
@@ -89,7 +90,7 @@ static bool equip(lapse_store *store)
 
 lapse_store *lapse_store_new(const lapse_store_options *options, uint64_t now, const char **problem)
 {
-    const char *fault = NULL, *no_memory = lapse_strerror(LAPSE_ENOMEM);
+    const char *fault = nullptr, *no_memory = lapse_strerror(LAPSE_ENOMEM);
     lapse_store *store = calloc(1, sizeof *store);
     if (store) {
         store->origin = now;
@@ -103,7 +104,7 @@ lapse_store *lapse_store_new(const lapse_store_options *options, uint64_t now, c
     if (problem)
         *problem = fault ? fault : error == ENOMEM ? no_memory : lapse_strerror(LAPSE_ESYSTEM);
     errno = error;
-    return NULL;
+    return nullptr;
 }
 
 void lapse_store_free(lapse_store *store)
@@ -158,7 +159,7 @@ static void send_requests(lapse_store *store)
     for (unsigned i = 0; i < SHARDS; i++) {
         micros due = lapse_request_due(store, i);
         server_link *link =
-            due <= store->now ? lapse_router_claim(&store->router, i, store->now) : NULL;
+            due <= store->now ? lapse_router_claim(&store->router, i, store->now) : nullptr;
         if (link)
             lapse_request_send(store, i, link);
         store->next = earlier(store->next, later(due, lapse_router_free_at(&store->router, i)));
@@ -184,10 +185,10 @@ bool lapse_store_poll(lapse_store *store, uint64_t now, lapse_store_event *event
 
 uint64_t lapse_store_next(const lapse_store *store)
 {
-    uint64_t next = (uint64_t)later(store->next, store->now);
-    if (store->told_left || next > (LAPSE_NEVER - store->origin) / 1000)
-        return LAPSE_NEVER;
-    return store->origin + next * 1000;
+    uint64_t next;
+    bool is_never = store->told_left || ckd_mul(&next, later(store->next, store->now), 1000) ||
+                    ckd_add(&next, next, store->origin);
+    return is_never ? LAPSE_NEVER : next;
 }
 
 int lapse_store_fd(const lapse_store *store)

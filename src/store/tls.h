@@ -7,7 +7,6 @@
 
 #include <hiredis.h>
 #include <openssl/ssl.h>
-#include <stdbool.h>
 
 typedef struct {
     const char *problem; /* in static storage; or NULL */

@@ -8,7 +8,8 @@
 
 #define IPV6_BYTES NAME_BYTES ":%"
 
-enum { SERVER_PORT = 6379, SENTINEL_PORT = 26379 };
+constexpr int SERVER_PORT = 6379;
+constexpr int SENTINEL_PORT = 26379;
 
 static bool skip(const char **text, const char *prefix)
 {
@@ -53,7 +54,7 @@ static const char *decode(const char *text, const char *end, char *credential)
         if (byte == '%') {
             if (!isxdigit((unsigned char)text[1]) || !isxdigit((unsigned char)text[2]))
                 return "a % in the URL's user or password must be written %25";
-            byte = (char)strtoul((char[]){text[1], text[2], '\0'}, NULL, 16);
+            byte = (char)strtoul((char[]){text[1], text[2], '\0'}, nullptr, 16);
             text += 2;
         }
         if (byte == '\0')
@@ -63,7 +64,7 @@ static const char *decode(const char *text, const char *end, char *credential)
         credential[size++] = byte;
     }
     credential[size] = '\0';
-    return NULL;
+    return nullptr;
 }
 
 /* People paste passwords unescaped, so the login runs to the last @, whatever comes before it. */
@@ -71,7 +72,7 @@ static const char *read_login(const char **text, store_url *url)
 {
     const char *start = *text, *end = strrchr(start, '@');
     if (!end)
-        return NULL;
+        return nullptr;
     *text = end + 1;
     const char *colon = memchr(start, ':', (size_t)(end - start));
     const char *problem = decode(start, colon ? colon : end, url->user);
@@ -89,7 +90,7 @@ static const char *read_address(const char **text, address *server, uint16_t por
     server->port = port;
     if (skip(text, ":") && !(read_port(text, &server->port) && strchr(",/?", **text)))
         return "the URL's port must be a number from 1 to 65535";
-    return NULL;
+    return nullptr;
 }
 
 static const char *read_place(const char **text, bool by_sentinel, store_url *url)
@@ -105,13 +106,13 @@ static const char *read_place(const char **text, bool by_sentinel, store_url *ur
     if (strchr(*text, '?'))
         return "the URL takes no ?options";
     if (!by_sentinel)
-        return NULL;
+        return nullptr;
     size_t size = skip(text, "/") ? strspn(*text, NAME_BYTES) : 0;
     if (size == 0 || size > MAX_HOST || !strchr("/", (*text)[size]))
         return "the sentinels' addresses must be followed by /NAME, the name of the primary";
     memcpy(url->primary, *text, size);
     *text += size;
-    return NULL;
+    return nullptr;
 }
 
 const char *lapse_url_parse(const char *text, const char *password, store_url *url)
@@ -135,7 +136,7 @@ const char *lapse_url_parse(const char *text, const char *password, store_url *u
     /* Clients disagree on whether a lone word before the @ is the user or the password. */
     if (url->user[0] && !url->password[0])
         return "the URL has a user but no password: write USER:PASSWORD@ or :PASSWORD@";
-    return NULL;
+    return nullptr;
 }
 
 bool lapse_url_parse_redirection(const char *text, address *target)

@@ -3,7 +3,6 @@
 #ifndef LAPSE_STORE_URL_H
 #define LAPSE_STORE_URL_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -12,7 +11,9 @@
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
 /* Cloud services hand out signed tokens of a few kilobytes as passwords. */
-enum { MAX_HOST = 253, MAX_CREDENTIAL = 8192, MAX_SEEDS = 16 };
+constexpr size_t MAX_HOST = 253;
+constexpr size_t MAX_CREDENTIAL = 8192;
+constexpr size_t MAX_SEEDS = 16;
 
 typedef struct {
     char host[MAX_HOST + 1]; /* an IPv6 address has no brackets */

@@ -9,7 +9,9 @@
 #include "inbox.h"
 #include "outbox.h"
 
-enum { MAX_NAME = 64, MAX_CAUSE = 256, PAGE_EVENTS = 1024 /* as PAGE in the script */ };
+constexpr size_t MAX_NAME = 64;
+constexpr size_t MAX_CAUSE = 256;
+constexpr size_t PAGE_EVENTS = 1024; /* as PAGE in the script */
 
 /* What the watcher knows of one shard. Times are the shard's, unless they say otherwise. */
 typedef struct {
@@ -80,7 +82,7 @@ struct lapse_store {
     char told_cause[MAX_CAUSE], messages[2][MAX_CAUSE + 64];
 
     /* For lapse_store_list. */
-    enum { LIST_NONE, LIST_ASKED, LIST_ANSWERED } listing;
+    enum : uint8_t { LIST_NONE, LIST_ASKED, LIST_ANSWERED } listing;
     lapse_store_query list;
     inbox listed;
 };

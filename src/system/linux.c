@@ -55,10 +55,10 @@ void lapse_system_alarm_close(system_alarm *alarm)
 /* Setting a timerfd also clears its count of expiries, which is why nobody has to read it. */
 bool lapse_system_alarm_set(system_alarm *alarm, uint64_t at)
 {
-    struct itimerspec setting = {0}; /* disarms */
+    struct itimerspec setting = {}; /* disarms */
     if (at != LAPSE_NEVER)
         setting.it_value = posix_timespec(at ? at : 1);
-    return timerfd_settime(alarm->fd, TFD_TIMER_ABSTIME, &setting, NULL) == 0;
+    return timerfd_settime(alarm->fd, TFD_TIMER_ABSTIME, &setting, nullptr) == 0;
 }
 
 /* It sleeps in read, since poll fails at once in a sandbox that allows no more descriptors. */

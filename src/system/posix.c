@@ -15,7 +15,7 @@
 
 bool lapse_system_lock_init(system_lock *lock)
 {
-    return posix_succeeded(pthread_mutex_init(lock, NULL));
+    return posix_succeeded(pthread_mutex_init(lock, nullptr));
 }
 
 void lapse_system_lock_free(system_lock *lock)
@@ -40,7 +40,7 @@ void lapse_system_unlock(system_lock *lock)
 
 bool lapse_system_condition_init(system_condition *condition)
 {
-    return posix_succeeded(pthread_cond_init(condition, NULL));
+    return posix_succeeded(pthread_cond_init(condition, nullptr));
 }
 
 void lapse_system_condition_free(system_condition *condition)
@@ -63,7 +63,7 @@ void lapse_system_wake_all(system_condition *condition)
 static void *run_job(void *job)
 {
     ((system_job *)job)->run(job);
-    return NULL;
+    return nullptr;
 }
 
 /* A fault's signal, if blocked, would skip the program's handler. */
@@ -75,28 +75,28 @@ bool lapse_system_spawn(system_job *job)
     for (size_t i = 0; i < sizeof faults / sizeof faults[0]; i++)
         sigdelset(&blocked, faults[i]);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    int error = pthread_create(&job->thread, NULL, run_job, job);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = pthread_create(&job->thread, nullptr, run_job, job);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     return posix_succeeded(error);
 }
 
 void lapse_system_join(system_job *job)
 {
     int cancel = posix_forbid_cancel();
-    pthread_join(job->thread, NULL);
+    pthread_join(job->thread, nullptr);
     posix_allow_cancel(cancel);
 }
 
 void lapse_system_end_thread(void)
 {
-    pthread_exit(NULL);
+    pthread_exit(nullptr);
 }
 
 void lapse_system_nap(uint64_t time)
 {
     int cancel = posix_forbid_cancel(), error = errno;
     struct timespec length = posix_timespec(time);
-    nanosleep(&length, NULL);
+    nanosleep(&length, nullptr);
     errno = error;
     posix_allow_cancel(cancel);
 }
@@ -120,7 +120,7 @@ bool lapse_system_is_self(system_thread_id id)
  * getpid is a system call, so it is asked only during a fork. It is needed then, because the
  * program's own handlers may run in the child before ours does.
  */
-static SHARED unsigned forks_under_way;
+static _Atomic unsigned forks_under_way;
 static unsigned fork_generation; /* these two are written while there is one thread to see them */
 static pid_t generation_pid;
 static int fork_watch_error;
@@ -165,12 +165,10 @@ bool lapse_system_random(unsigned char *bytes, size_t size)
     return getentropy(bytes, size) == 0;
 }
 
-void lapse_system_use_huge_pages(void *block, size_t size)
+void lapse_system_use_huge_pages([[maybe_unused]] void *block, [[maybe_unused]] size_t size)
 {
 #ifdef MADV_HUGEPAGE
     madvise(block, size, MADV_HUGEPAGE);
-#else
-    (void)block, (void)size;
 #endif
 }
 

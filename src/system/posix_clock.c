@@ -4,15 +4,13 @@
 
 #if !SYSTEM_IS_LINUX && !defined(_WIN32)
 
-uint64_t lapse_system_clock(bool counts_suspension)
+uint64_t lapse_system_clock(bool)
 {
-    (void)counts_suspension;
     return posix_clock(CLOCK_MONOTONIC);
 }
 
-bool lapse_system_alarm_open(system_alarm *alarm, bool counts_suspension)
+bool lapse_system_alarm_open(system_alarm *alarm, bool)
 {
-    (void)counts_suspension;
     *alarm = (system_alarm){.fd = -1, .at = LAPSE_NEVER, .generation = lapse_system_generation()};
     pthread_condattr_t attributes;
     if (!posix_succeeded(pthread_condattr_init(&attributes)))

@@ -32,7 +32,9 @@ typedef pthread_cond_t system_condition;
 typedef pthread_t system_thread_id, system_thread;
 #endif
 
-enum { SYSTEM_SECOND = 1000000000, HUGE_PAGE_SIZE = 2 << 20, CACHE_LINE_SIZE = 64 };
+constexpr uint64_t SYSTEM_SECOND = 1'000'000'000;
+constexpr size_t HUGE_PAGE_SIZE = 2 << 20;
+constexpr size_t CACHE_LINE_SIZE = 64;
 
 /* ---- Clocks ---- */
 

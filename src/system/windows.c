@@ -10,7 +10,8 @@
 
 #include <ntsecapi.h>
 
-enum { WINDOWS_TIME_UNIT = 100, WINDOWS_HIGH_RESOLUTION = 2 /* a flag that older headers lack */ };
+constexpr uint64_t WINDOWS_TIME_UNIT = 100;
+constexpr DWORD WINDOWS_HIGH_RESOLUTION = 2; /* a flag that older headers lack */
 
 static bool windows_succeeded(bool success, int error)
 {
@@ -19,9 +20,8 @@ static bool windows_succeeded(bool success, int error)
     return success;
 }
 
-uint64_t lapse_system_clock(bool counts_suspension)
+uint64_t lapse_system_clock(bool)
 {
-    (void)counts_suspension;
     LARGE_INTEGER counter, frequency;
     QueryPerformanceCounter(&counter);
     QueryPerformanceFrequency(&frequency);
@@ -30,13 +30,13 @@ uint64_t lapse_system_clock(bool counts_suspension)
 }
 
 /* Before Windows 10 1803 there is only the timer that rings on a tick of about 16 ms. */
-bool lapse_system_alarm_open(system_alarm *alarm, bool counts_suspension)
+bool lapse_system_alarm_open(system_alarm *alarm, bool)
 {
-    (void)counts_suspension;
     alarm->fd = -1;
-    alarm->timer = CreateWaitableTimerExW(NULL, NULL, WINDOWS_HIGH_RESOLUTION, TIMER_ALL_ACCESS);
+    alarm->timer =
+        CreateWaitableTimerExW(nullptr, nullptr, WINDOWS_HIGH_RESOLUTION, TIMER_ALL_ACCESS);
     if (!alarm->timer)
-        alarm->timer = CreateWaitableTimerExW(NULL, NULL, 0, TIMER_ALL_ACCESS);
+        alarm->timer = CreateWaitableTimerExW(nullptr, nullptr, 0, TIMER_ALL_ACCESS);
     return windows_succeeded(alarm->timer, ENOMEM);
 }
 
@@ -50,7 +50,8 @@ bool lapse_system_alarm_set(system_alarm *alarm, uint64_t at)
 {
     uint64_t delay = system_delay(lapse_system_clock(false), at);
     LARGE_INTEGER due = {.QuadPart = -(LONGLONG)(delay / WINDOWS_TIME_UNIT + 1)};
-    return windows_succeeded(SetWaitableTimer(alarm->timer, &due, 0, NULL, NULL, FALSE), EBADF);
+    return windows_succeeded(SetWaitableTimer(alarm->timer, &due, 0, nullptr, nullptr, FALSE),
+                             EBADF);
 }
 
 void lapse_system_alarm_sleep(system_alarm *alarm, system_lock *lock)
@@ -65,9 +66,8 @@ bool lapse_system_lock_init(system_lock *lock)
     return true;
 }
 
-void lapse_system_lock_free(system_lock *lock)
+void lapse_system_lock_free(system_lock *)
 {
-    (void)lock;
 }
 
 void lapse_system_lock(system_lock *lock)
@@ -91,9 +91,8 @@ bool lapse_system_condition_init(system_condition *condition)
     return true;
 }
 
-void lapse_system_condition_free(system_condition *condition)
+void lapse_system_condition_free(system_condition *)
 {
-    (void)condition;
 }
 
 void lapse_system_wait(system_condition *condition, system_lock *lock)
@@ -114,8 +113,8 @@ static unsigned __stdcall run_job(void *job)
 
 bool lapse_system_spawn(system_job *job)
 {
-    job->thread = (void *)_beginthreadex(NULL, 0, run_job, job, 0, NULL);
-    return job->thread != NULL;
+    job->thread = (void *)_beginthreadex(nullptr, 0, run_job, job, 0, nullptr);
+    return job->thread != nullptr;
 }
 
 void lapse_system_join(system_job *job)
@@ -134,9 +133,8 @@ bool lapse_system_runs(const system_job *job)
     return lapse_system_is_self(GetThreadId(job->thread));
 }
 
-void lapse_system_nap(uint64_t time)
+void lapse_system_nap(uint64_t)
 {
-    (void)time;
     SwitchToThread();
 }
 
@@ -165,9 +163,8 @@ bool lapse_system_random(unsigned char *bytes, size_t size)
     return windows_succeeded(RtlGenRandom(bytes, (ULONG)size), EIO);
 }
 
-void lapse_system_use_huge_pages(void *block, size_t size)
+void lapse_system_use_huge_pages(void *, size_t)
 {
-    (void)block, (void)size;
 }
 
 #endif

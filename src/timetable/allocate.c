@@ -8,11 +8,11 @@
 lapse_timetable *lapse_timetable_new(size_t size)
 {
     size_t bytes = lapse_tree_bytes(size);
-    lapse_timetable *table = bytes ? malloc(sizeof *table) : NULL;
-    void *memory = table ? malloc(bytes) : NULL;
+    lapse_timetable *table = bytes ? malloc(sizeof *table) : nullptr;
+    void *memory = table ? malloc(bytes) : nullptr;
     if (!memory) {
         free(table);
-        return NULL;
+        return nullptr;
     }
     lapse_tree_init(table, memory, size);
     table->allocation = memory;
@@ -31,7 +31,7 @@ void lapse_timetable_free(lapse_timetable *table)
 static bool grow_levels(lapse_timetable *table, size_t capacity)
 {
     size_t bytes = lapse_tree_bytes(capacity), old_bytes = lapse_tree_bytes(table->capacity);
-    char *memory = bytes ? realloc(table->allocation, bytes) : NULL;
+    char *memory = bytes ? realloc(table->allocation, bytes) : nullptr;
     if (!memory)
         return false;
     lapse_tick *leaves = tree_leaves_in(memory);

@@ -14,7 +14,7 @@
 #include "sort.h"
 
 /* More leaves than this are unlikely to be in the second-level cache. */
-enum { LEAVES_IN_CACHE = 1 << 15 };
+constexpr size_t LEAVES_IN_CACHE = 1 << 15;
 
 /* Entries of one level, in order. */
 typedef struct {
@@ -166,13 +166,13 @@ static void gather_plain(lapse_timetable *table, lapse_tick now)
 }
 
 #if HAS_X86_VECTORS
-static WITH_AVX512 void gather_avx512(lapse_timetable *table, lapse_tick now)
+[[WITH_AVX512]] static void gather_avx512(lapse_timetable *table, lapse_tick now)
 {
     gather(table, now,
            (node_operations){avx512_pick, avx512_least, avx512_least_after, avx512_rank});
 }
 
-static WITH_AVX2 void gather_avx2(lapse_timetable *table, lapse_tick now)
+[[WITH_AVX2]] static void gather_avx2(lapse_timetable *table, lapse_tick now)
 {
     gather(table, now, (node_operations){avx2_pick, avx2_least, avx2_least_after, avx2_rank});
 }
@@ -194,7 +194,7 @@ gather_function *lapse_gather_variant(gather_variant variant)
     if (variant == GATHER_NEON)
         return gather_neon;
 #endif
-    return variant == GATHER_PLAIN ? gather_plain : NULL;
+    return variant == GATHER_PLAIN ? gather_plain : nullptr;
 }
 
 gather_function *lapse_gather_fastest(void)

@@ -5,7 +5,7 @@
 
 #include "tree.h"
 
-typedef enum { GATHER_AVX512, GATHER_AVX2, GATHER_NEON, GATHER_PLAIN } gather_variant;
+typedef enum : uint8_t { GATHER_AVX512, GATHER_AVX2, GATHER_NEON, GATHER_PLAIN } gather_variant;
 
 /* NULL if this processor cannot run it. */
 gather_function *lapse_gather_variant(gather_variant variant);

@@ -9,7 +9,7 @@
 
 #include "tree.h"
 
-enum { RANK_LANES = 2 * NODE_SIZE };
+constexpr size_t RANK_LANES = 2 * NODE_SIZE;
 
 /* `limit` is short of LAPSE_NEVER. */
 typedef struct {

@@ -55,7 +55,7 @@ static inline lapse_tick neon_least_after(const lapse_tick *node, lapse_tick lim
 static inline void neon_rank(const int32_t *lanes, const int32_t *keys, size_t count,
                              int32_t *ranks)
 {
-    int32x4_t sums[RANK_LANES / 4] = {{0}};
+    int32x4_t sums[RANK_LANES / 4] = {};
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < RANK_LANES / 4; j++)
             sums[j] = vsubq_s32(sums[j], vreinterpretq_s32_u32(vcltq_s32(

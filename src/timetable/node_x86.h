@@ -12,8 +12,8 @@
 
 /* ---- AVX-512: a node is two vectors ---- */
 
-static inline WITH_AVX512 size_t avx512_pick(const lapse_tick *node, lapse_tick limit,
-                                             uint32_t base, uint32_t *picked)
+[[WITH_AVX512]] static inline size_t avx512_pick(const lapse_tick *node, lapse_tick limit,
+                                                 uint32_t base, uint32_t *picked)
 {
     __m512i limits = _mm512_set1_epi64((int64_t)limit);
     __mmask16 bits = _mm512_kunpackb(_mm512_cmpge_epu64_mask(limits, _mm512_load_si512(node + 8)),
@@ -24,13 +24,14 @@ static inline WITH_AVX512 size_t avx512_pick(const lapse_tick *node, lapse_tick 
     return (size_t)_mm_popcnt_u32(bits);
 }
 
-static inline WITH_AVX512 lapse_tick avx512_least(const lapse_tick *node)
+[[WITH_AVX512]] static inline lapse_tick avx512_least(const lapse_tick *node)
 {
     return _mm512_reduce_min_epu64(
         _mm512_min_epu64(_mm512_load_si512(node), _mm512_load_si512(node + 8)));
 }
 
-static inline WITH_AVX512 lapse_tick avx512_least_after(const lapse_tick *node, lapse_tick limit)
+[[WITH_AVX512]] static inline lapse_tick avx512_least_after(const lapse_tick *node,
+                                                            lapse_tick limit)
 {
     __m512i limits = _mm512_set1_epi64((int64_t)limit);
     __m512i low = _mm512_load_si512(node), high = _mm512_load_si512(node + 8);
@@ -40,8 +41,8 @@ static inline WITH_AVX512 lapse_tick avx512_least_after(const lapse_tick *node, 
         _mm512_mask_min_epu64(least, _mm512_cmplt_epu64_mask(limits, high), least, high));
 }
 
-static inline WITH_AVX512 void avx512_rank(const int32_t *lanes, const int32_t *keys, size_t count,
-                                           int32_t *ranks)
+[[WITH_AVX512]] static inline void avx512_rank(const int32_t *lanes, const int32_t *keys,
+                                               size_t count, int32_t *ranks)
 {
     __m512i low = _mm512_load_si512(lanes), high = _mm512_load_si512(lanes + 16);
     __m512i low_ranks = _mm512_setzero_si512(), high_ranks = low_ranks;
@@ -57,21 +58,21 @@ static inline WITH_AVX512 void avx512_rank(const int32_t *lanes, const int32_t *
 
 /* ---- AVX2: four vectors. It compares only signed numbers, so all are moved by 2^63. ---- */
 
-#define SIGN_BIT ((lapse_tick)1 << 63)
+constexpr lapse_tick SIGN_BIT = (lapse_tick)1 << 63;
 
-static inline WITH_AVX2 __m256i avx2_offsets(const lapse_tick *entries, lapse_tick origin)
+[[WITH_AVX2]] static inline __m256i avx2_offsets(const lapse_tick *entries, lapse_tick origin)
 {
     return _mm256_add_epi64(_mm256_load_si256((const void *)entries),
                             _mm256_set1_epi64x((int64_t)(SIGN_BIT - origin)));
 }
 
-static inline WITH_AVX2 __m256i avx2_earlier(__m256i a, __m256i b)
+[[WITH_AVX2]] static inline __m256i avx2_earlier(__m256i a, __m256i b)
 {
     return _mm256_blendv_epi8(a, b, _mm256_cmpgt_epi64(a, b));
 }
 
-static inline WITH_AVX2 size_t avx2_pick(const lapse_tick *node, lapse_tick limit, uint32_t base,
-                                         uint32_t *picked)
+[[WITH_AVX2]] static inline size_t avx2_pick(const lapse_tick *node, lapse_tick limit,
+                                             uint32_t base, uint32_t *picked)
 {
     __m256i limits = _mm256_set1_epi64x((int64_t)(limit ^ SIGN_BIT));
     uint32_t after = 0;
@@ -83,7 +84,7 @@ static inline WITH_AVX2 size_t avx2_pick(const lapse_tick *node, lapse_tick limi
 }
 
 /* As least_offset. */
-static inline WITH_AVX2 lapse_tick avx2_least_offset(const lapse_tick *node, lapse_tick origin)
+[[WITH_AVX2]] static inline lapse_tick avx2_least_offset(const lapse_tick *node, lapse_tick origin)
 {
     __m256i least =
         avx2_earlier(avx2_earlier(avx2_offsets(node, origin), avx2_offsets(node + 4, origin)),
@@ -93,20 +94,20 @@ static inline WITH_AVX2 lapse_tick avx2_least_offset(const lapse_tick *node, lap
     return (lapse_tick)_mm_cvtsi128_si64(_mm256_castsi256_si128(least)) ^ SIGN_BIT;
 }
 
-static inline WITH_AVX2 lapse_tick avx2_least(const lapse_tick *node)
+[[WITH_AVX2]] static inline lapse_tick avx2_least(const lapse_tick *node)
 {
     return avx2_least_offset(node, 0);
 }
 
-static inline WITH_AVX2 lapse_tick avx2_least_after(const lapse_tick *node, lapse_tick limit)
+[[WITH_AVX2]] static inline lapse_tick avx2_least_after(const lapse_tick *node, lapse_tick limit)
 {
     return saturating_sum(limit + 1, avx2_least_offset(node, limit + 1));
 }
 
-static inline WITH_AVX2 void avx2_rank(const int32_t *lanes, const int32_t *keys, size_t count,
-                                       int32_t *ranks)
+[[WITH_AVX2]] static inline void avx2_rank(const int32_t *lanes, const int32_t *keys, size_t count,
+                                           int32_t *ranks)
 {
-    __m256i sums[RANK_LANES / 8] = {{0}};
+    __m256i sums[RANK_LANES / 8] = {};
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < RANK_LANES / 8; j++)
             sums[j] = _mm256_sub_epi32(

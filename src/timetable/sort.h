@@ -9,13 +9,11 @@
 
 #include "node.h"
 
-enum {
-    /* A key is a time and an index in an int32_t, so that one vector compares many. */
-    SORT_INDEX_BITS = 7,
-    SORT_TIME_BITS = 31 - SORT_INDEX_BITS,
-};
+/* A key is a time and an index in an int32_t, so that one vector compares many. */
+constexpr unsigned SORT_INDEX_BITS = 7;
+constexpr unsigned SORT_TIME_BITS = 31 - SORT_INDEX_BITS;
 
-_Static_assert(LINE_ROOM <= 1 << SORT_INDEX_BITS && LINE_ROOM % RANK_LANES == 0, "keys fit");
+static_assert(LINE_ROOM <= 1 << SORT_INDEX_BITS && LINE_ROOM % RANK_LANES == 0, "keys fit");
 
 static ALWAYS_INLINE void insertion_sort(uint32_t *ids, size_t count, const lapse_tick *leaves)
 {
@@ -48,7 +46,7 @@ static ALWAYS_INLINE void sort_ids(uint32_t *sorted, const uint32_t *ids, size_t
         return;
     }
     unsigned dropped = highest_bit(window >> (SORT_TIME_BITS - 1) | 1);
-    _Alignas(NODE_ALIGNMENT) int32_t keys[LINE_ROOM], ranks[LINE_ROOM];
+    alignas(NODE_ALIGNMENT) int32_t keys[LINE_ROOM], ranks[LINE_ROOM];
     for (size_t lane = 0; lane < RANK_LANES; lane++)
         keys[(count - 1) / RANK_LANES * RANK_LANES + lane] = INT32_MAX;
     for (size_t i = 0; i < count; i++)

@@ -13,7 +13,8 @@ unsigned lapse_tree_pull_horizon(lapse_timetable *table, lapse_tick horizon)
     return was - end;
 }
 
-static NEVER_INLINE int set_before_horizon(lapse_timetable *table, size_t id, lapse_tick deadline)
+[[gnu::noinline]] static int set_before_horizon(lapse_timetable *table, size_t id,
+                                                lapse_tick deadline)
 {
     /* If that undoes much of a round, the next one looks less far. */
     unsigned lost = lapse_tree_pull_horizon(table, deadline);

@@ -3,8 +3,6 @@
 #include "gather.h"
 #include "node.h"
 
-#include <stdalign.h>
-
 /* A small timetable has a short line, to stay under 1 KiB. It must hold a node's ids. */
 static unsigned line_room(size_t capacity)
 {
@@ -97,7 +95,7 @@ lapse_timetable *lapse_timetable_init(void *memory, size_t bytes, size_t size)
 {
     size_t needed = lapse_timetable_size(size);
     if (!memory || !needed || bytes < needed)
-        return NULL;
+        return nullptr;
     lapse_timetable *table =
         (void *)((char *)memory + padding_for(memory, alignof(lapse_timetable)));
     lapse_tree_init(table, table + 1, size);

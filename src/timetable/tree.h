@@ -31,19 +31,18 @@
 
 #include <lapse/timetable.h>
 
-enum {
-    /* A node is two cache lines. With 8 or 32 entries it was no faster overall. */
-    NODE_BITS = 4,
-    NODE_SIZE = 1 << NODE_BITS,
-    NODE_ALIGNMENT = 64,
-    TREE_LEVELS = 32 / NODE_BITS + 1, /* an id has 32 bits */
-    /* The most ids in the line. Longer rounds take longer to sort; shorter overlap fewer misses. */
-    LINE_ROOM = __STDC_HOSTED__ ? 96 : 32, /* firmware has little stack for a round's lists */
-    /* Among so few ids, a new deadline is likely to undo a round that looked far ahead. */
-    FEW_IDS = 128,
-};
+/* A node is two cache lines. With 8 or 32 entries it was no faster overall. */
+constexpr unsigned NODE_BITS = 4;
+constexpr unsigned NODE_SIZE = 1 << NODE_BITS;
+constexpr size_t NODE_ALIGNMENT = 64;
+constexpr unsigned TREE_LEVELS = 32 / NODE_BITS + 1; /* an id has 32 bits */
+/* The most ids in the line. Longer rounds take longer to sort; shorter overlap fewer misses. */
+/* Firmware has little stack for a round's lists. */
+constexpr unsigned LINE_ROOM = __STDC_HOSTED__ ? 96 : 32;
+/* Among so few ids, a new deadline is likely to undo a round that looked far ahead. */
+constexpr size_t FEW_IDS = 128;
 
-_Static_assert(NODE_SIZE == 16, "as programs have it inlined");
+static_assert(NODE_SIZE == 16, "as programs have it inlined");
 
 /* Fills the line, which is empty. It may give up once the root is after `now`, which it is not yet.
  */

@@ -1,6 +1,6 @@
 # A user's project. It takes lapse from the git URL in FROM_GIT, the folder in FROM_FOLDER, or else
 # an installation.
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 project(user C)
 
 if(FROM_GIT)

@@ -5,7 +5,6 @@
  */
 #undef NDEBUG
 #include <assert.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

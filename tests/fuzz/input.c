@@ -17,7 +17,7 @@
 static input_options options_of(bool timed, unsigned bits)
 {
     static const char *const columns[] = {"1", "2", "k", "t.t"};
-    static const char *const formats[] = {NULL, NULL, "s", "%b %d %T.%f %Z"};
+    static const char *const formats[] = {nullptr, nullptr, "s", "%b %d %T.%f %Z"};
     input_options options = input_options_new(timed);
     input_option(&options, OPTION_KEY, columns[bits & 3]);
     options.header = (header_choice)((bits >> 8 & 3) % 3);

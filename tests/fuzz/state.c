@@ -21,7 +21,7 @@ static const char *copy_record(void *stream, const state_record *record)
     require(record->status <= LAPSE_KEY_DOWN && record->key.size <= LAPSE_MAX_KEY_SIZE);
     require(record->last_beat >= 0 || record->last_beat == NO_BEAT);
     state_write_record(stream, record);
-    return NULL;
+    return nullptr;
 }
 
 typedef struct {
@@ -30,18 +30,17 @@ typedef struct {
     size_t size;
 } rewritten;
 
-static const char *skip_record(void *context, const state_record *record)
+static const char *skip_record(void *, const state_record *)
 {
-    (void)context, (void)record;
-    return NULL;
+    return nullptr;
 }
 
 static rewritten rewrite(const void *bytes, size_t size)
 {
-    rewritten copy = {0};
+    rewritten copy = {};
     FILE *from = fmemopen((void *)bytes, size, "r"), *to = open_memstream(&copy.bytes, &copy.size);
     int64_t time;
-    state_read(from, &time, skip_record, NULL);
+    state_read(from, &time, skip_record, nullptr);
     rewind(from);
     state_stream stream = state_write_start(to, time);
     copy.accepted = !state_read(from, &time, copy_record, &stream);

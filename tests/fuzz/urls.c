@@ -30,7 +30,7 @@ static void check_round_trip(const store_url *url)
     fprintf(out, "@[%s]:%u/%u", url->seeds[0].host, url->seeds[0].port, url->database);
     fclose(out);
     static store_url again;
-    assert(!lapse_url_parse(text, NULL, &again));
+    assert(!lapse_url_parse(text, nullptr, &again));
     assert(strcmp(again.user, url->user) == 0 && strcmp(again.password, url->password) == 0);
     assert(strcmp(again.seeds[0].host, url->seeds[0].host) == 0);
     assert(again.seeds[0].port == url->seeds[0].port && again.database == url->database);
@@ -40,7 +40,7 @@ static void check_round_trip(const store_url *url)
 static void check_url(const char *text)
 {
     static store_url url;
-    if (lapse_url_parse(text, NULL, &url))
+    if (lapse_url_parse(text, nullptr, &url))
         return;
     const char *last_at = strrchr(text, '@');
     assert(url.seeds[0].host[0] && url.seeds[0].port > 0);
@@ -53,7 +53,7 @@ static void check_as_password(const char *password)
     static store_url url;
     char *text;
     assert(asprintf(&text, "redis://:%s@localhost", password) > 0);
-    const char *problem = lapse_url_parse(text, NULL, &url);
+    const char *problem = lapse_url_parse(text, nullptr, &url);
     if (!strchr(password, '%'))
         assert(problem ? strlen(password) > MAX_CREDENTIAL : strcmp(url.password, password) == 0);
     assert(problem || strcmp(url.seeds[0].host, "localhost") == 0);
@@ -65,7 +65,7 @@ static void check_redirection(const char *text)
     address target = {"before", 0};
     if (!lapse_url_parse_redirection(text, &target))
         return;
-    assert(target.port > 0 && target.port == strtoul(strrchr(text, ':') + 1, NULL, 10));
+    assert(target.port > 0 && target.port == strtoul(strrchr(text, ':') + 1, nullptr, 10));
     assert(strcmp(target.host, "before") == 0 ||
            strncmp(text, target.host, strlen(target.host)) == 0);
 }

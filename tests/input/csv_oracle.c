@@ -22,9 +22,8 @@ static void note_field(void *data, size_t size, void *out)
         fwrite(data, 1, size, out);
 }
 
-static void note_row_end(int terminator, void *out)
+static void note_row_end(int, void *out)
 {
-    (void)terminator;
     fputc('\n', out);
 }
 
@@ -44,7 +43,7 @@ static void note_row(text row, char separator, FILE *out)
 
 static transcript read_ours(text input, char separator, size_t step)
 {
-    transcript result = {0};
+    transcript result = {};
     FILE *out = open_memstream(&result.data, &result.size);
     rows from = {.at = input.data, .line = 1};
     for (size_t arrived = 0; !from.last;) {
@@ -82,7 +81,7 @@ static bool same(transcript left, transcript right)
 
 csv_verdict compare_with_libcsv(text input, char separator, size_t step)
 {
-    transcript whole = read_ours(input, separator, input.size + 1), theirs = {0};
+    transcript whole = read_ours(input, separator, input.size + 1), theirs = {};
     transcript stepped = read_ours(input, separator, step);
     csv_verdict verdict = CSV_DIFFERENT;
     if (same(whole, stepped) && whole.line_sum == stepped.line_sum) {

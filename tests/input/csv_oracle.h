@@ -5,7 +5,7 @@
 
 #include "text.h"
 
-typedef enum { CSV_SAME, CSV_DIFFERENT, CSV_MALFORMED } csv_verdict;
+typedef enum : uint8_t { CSV_SAME, CSV_DIFFERENT, CSV_MALFORMED } csv_verdict;
 
 /*
  * Ours is read twice: whole, and arriving `step` bytes at a time. Those two must always agree, line

@@ -27,12 +27,11 @@ static void expect_with(const char *key, int option, const char *value, const ch
 
 static void expect(const char *key, const char *lines, const char *expected)
 {
-    expect_with(key, 0, NULL, lines, expected);
+    expect_with(key, 0, nullptr, lines, expected);
 }
 
-static void a_key_is_picked_by_number(void **state)
+static void a_key_is_picked_by_number(void **)
 {
-    (void)state;
     expect("2", "1,a\n1,a b\n\n2,\"c \"\"d\"\"\"\nnone\n3,\n4,\"open", "a|a b|-|c \"d\"|!|!|!|");
     expect("1", "a ok\nb ok\nc load=0,5\nd", "a|b|c|d|");
     expect("1", "a,21.5,all ok\nb,3,ok", "a|b|");
@@ -43,9 +42,8 @@ static void a_key_is_picked_by_number(void **state)
     expect("2", "# made, by hand\n" T ",a\n#" T ",b\n", "-|a|-|");
 }
 
-static void a_time_shows_where_the_key_stands(void **state)
+static void a_time_shows_where_the_key_stands(void **)
 {
-    (void)state;
     expect("1", "rack;1," T "\nrack 2," T, "rack;1|rack 2|");
     expect("1", "#7," T "\n#group,false", "#7|-|");
     expect("3", "2020-06-30 14:05:00,123 a x, y", "a|");
@@ -55,9 +53,8 @@ static void a_time_shows_where_the_key_stands(void **state)
     expect("3", T ",x,a\n" T ",x,a\n" T ",Doe, Jo,b\n,x,c", "a|a|!|!|");
 }
 
-static void a_key_is_picked_by_name(void **state)
+static void a_key_is_picked_by_name(void **)
 {
-    (void)state;
     expect("id", "#id,t\na,1", "-|a|");
     expect("id", "t id note\n2020-06-30 14:05 a all is well\n2020-06-30 14:05 b ok", "-|a|b|");
     expect("id", "t,id\n1,a\nt,id\n2,id\nid,t\nb,3\n", "-|a|-|id|-|b|");
@@ -71,16 +68,15 @@ static void a_key_is_picked_by_name(void **state)
     expect("id", "id=a,n=1\nn=2, id=b c", "a|b c|");
 }
 
-static void what_one_line_cannot_settle_is_asked(void **state)
+static void what_one_line_cannot_settle_is_asked(void **)
 {
-    (void)state;
     expect("1", "rack;1,5", "?");
     expect_with("1", OPTION_SEPARATOR, ",", "rack;1,5", "rack;1|");
     expect("1", "pump 7,ok", "?");
     expect("1", "rack|1 ok", "?");
     expect("2", "time,id\n1,a", "?");
-    expect_with("2", OPTION_HEADER, NULL, "time,id\n1,a\ntime,id", "-|a|-|");
-    expect_with("2", OPTION_NO_HEADER, NULL, "time,id\n1,a", "id|a|");
+    expect_with("2", OPTION_HEADER, nullptr, "time,id\n1,a\ntime,id", "-|a|-|");
+    expect_with("2", OPTION_NO_HEADER, nullptr, "time,id\n1,a", "id|a|");
     expect("1", "Device,Status\npump,ok", "?");
     expect("1", "Maschine,Zustand\npump,ok", "?");
     expect("1", "client_id\npump", "?");
@@ -95,11 +91,11 @@ static void what_one_line_cannot_settle_is_asked(void **state)
     expect("2", "30.06.2020 14:05 Uhr;a;1", "?");
 }
 
-static void a_pattern_takes_its_group(void **state)
+static void a_pattern_takes_its_group(void **)
 {
-    (void)state;
-    expect_with(NULL, OPTION_PATTERN, "h=(?<key>\\w*)|<(?<key>.)>", "x\nh=a\n<b>\nh=", "-|a|b|!|");
-    expect_with(NULL, OPTION_PATTERN, "h=(?<key>\\w*)", "x\ny", "?");
+    expect_with(nullptr, OPTION_PATTERN, "h=(?<key>\\w*)|<(?<key>.)>",
+                "x\nh=a\n<b>\nh=", "-|a|b|!|");
+    expect_with(nullptr, OPTION_PATTERN, "h=(?<key>\\w*)", "x\ny", "?");
 }
 
 int main(void)
@@ -111,5 +107,5 @@ int main(void)
         cmocka_unit_test(what_one_line_cannot_settle_is_asked),
         cmocka_unit_test(a_pattern_takes_its_group),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

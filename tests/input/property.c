@@ -16,7 +16,10 @@
 
 #define PICK(seed, array) ((array)[random_below(seed, COUNT_OF(array))])
 
-enum { BEATS_MAX = 40, KEYS = 3, JSON = '{', PAIRS = '=' };
+constexpr size_t BEATS_MAX = 40;
+constexpr size_t KEYS = 3;
+constexpr char JSON = '{';
+constexpr char PAIRS = '=';
 
 static const char lapse[] = BIN_DIR "/lapse";
 static uint64_t rounds = 1500;
@@ -27,20 +30,20 @@ typedef struct {
     bool local, yearless; /* its text does not say the zone; the year */
 } time_form;
 
-static const time_form forms[] = {{{"%FT%T%z"}, NULL, false, false},
-                                  {{"%F %T"}, NULL, true, false},
-                                  {{"%F %T,000"}, NULL, true, false},
-                                  {{"%F %T %z"}, NULL, false, false},
-                                  {{"%F %T %Z"}, NULL, true, false},
-                                  {{"%s"}, NULL, false, false},
-                                  {{"%s000"}, NULL, false, false},
+static const time_form forms[] = {{{"%FT%T%z"}, nullptr, false, false},
+                                  {{"%F %T"}, nullptr, true, false},
+                                  {{"%F %T,000"}, nullptr, true, false},
+                                  {{"%F %T %z"}, nullptr, false, false},
+                                  {{"%F %T %Z"}, nullptr, true, false},
+                                  {{"%s"}, nullptr, false, false},
+                                  {{"%s000"}, nullptr, false, false},
                                   {{"%d/%m/%Y %T"}, "dmy", true, false},
                                   {{"%m/%d/%Y %I:%M:%S %p"}, "mdy", true, false},
-                                  {{"%a %b %e %T %Y"}, NULL, true, false},
-                                  {{"%b %e %T"}, NULL, true, true},
-                                  {{"%F", "%T"}, NULL, true, false},
-                                  {{"%F", "%I:%M:%S", "%p"}, NULL, true, false},
-                                  {{"%F %T", "%z"}, NULL, false, false},
+                                  {{"%a %b %e %T %Y"}, nullptr, true, false},
+                                  {{"%b %e %T"}, nullptr, true, true},
+                                  {{"%F", "%T"}, nullptr, true, false},
+                                  {{"%F", "%I:%M:%S", "%p"}, nullptr, true, false},
+                                  {{"%F %T", "%z"}, nullptr, false, false},
                                   {{"%y%m%d", "%H%M%S"}, "%y%m%d %H%M%S", true, false}};
 
 typedef struct {
@@ -117,7 +120,7 @@ static void put_field(row_writer *row, const char *name, const char *value, bool
         fprintf(row->out, "%s=", name);
     bool words = separator == ' ' || separator == PAIRS;
     bool quoted = separator == JSON || strchr(value, '"') ||
-                  (words ? !bare && strpbrk(value, " [") : strchr(value, separator) != NULL);
+                  (words ? !bare && strpbrk(value, " [") : strchr(value, separator) != nullptr);
     if (quoted)
         put_quoted(row->out, value, named ? '\\' : '"');
     else
@@ -164,7 +167,7 @@ static void write_log(log_file *log, uint64_t *seed)
     if (log->title)
         fprintf(out, "Report%s%s", log->line_end, log->line_end);
     if (log->header)
-        put_row(log, out, NULL, "key", seed);
+        put_row(log, out, nullptr, "key", seed);
     for (size_t i = 0; i < log->count; i++)
         put_row(log, out, localtime(&log->beats[i].time), log->keys[log->beats[i].key], seed);
     fclose(out);
@@ -178,7 +181,7 @@ typedef struct {
     char room[24][48];
 } arguments;
 
-__attribute__((format(printf, 2, 3))) static void add(arguments *all, const char *format, ...)
+[[gnu::format(printf, 2, 3)]] static void add(arguments *all, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
@@ -267,7 +270,7 @@ static bool replay_reads(const log_file *log, bool told)
 /* Each line gives its own key or is reported; after a question, nothing more is claimed. */
 static bool stream_reads(const log_file *log, bool told, size_t at_once)
 {
-    arguments all = {0};
+    arguments all = {};
     add_key(&all, log, told);
     input_options options = input_options_new(false);
     for (size_t i = 0; i < all.count; i++) {
@@ -276,7 +279,7 @@ static bool stream_reads(const log_file *log, bool told, size_t at_once)
                      : all.list[i][2] == 's' ? OPTION_SEPARATOR
                      : log->header           ? OPTION_HEADER
                                              : OPTION_NO_HEADER;
-        assert_int_equal(input_option(&options, option, value ? value + 1 : NULL), 0);
+        assert_int_equal(input_option(&options, option, value ? value + 1 : nullptr), 0);
     }
     char *keys = stream_keys(&options, text_of(log->text), at_once);
     bool asked = strstr(keys, "?\n"), whole = !asked, wrong = false;
@@ -302,7 +305,7 @@ static void check_watch(const log_file *log)
 {
     arguments all = {{lapse, "watch", "--timeout=1ms"}, 3, {""}};
     add_key(&all, log, false);
-    process child = process_start(all.list, NULL);
+    process child = process_start(all.list, nullptr);
     assert_true(process_write(&child, log->text, strlen(log->text)));
     bool awaited[KEYS] = {false};
     for (size_t i = 0; i < log->count; i++)
@@ -318,14 +321,13 @@ static void check_watch(const log_file *log)
         if (!known)
             show(log, &all, line);
     }
-    process_result result = process_finish(&child, NULL, 0);
+    process_result result = process_finish(&child, nullptr, 0);
     assert_true(result.status == 0 && !*result.output);
     process_result_free(&result);
 }
 
-static void each_command_gives_the_true_result_or_refuses(void **state)
+static void each_command_gives_the_true_result_or_refuses(void **)
 {
-    (void)state;
     uint64_t replayed = 0, streamed = 0;
     for (uint64_t round = 0; round < rounds; round++) {
         uint64_t seed = round;
@@ -351,8 +353,8 @@ static void each_command_gives_the_true_result_or_refuses(void **state)
 
 int main(int argc, char **argv)
 {
-    rounds = argc > 1 ? strtoull(argv[1], NULL, 10) : rounds;
+    rounds = argc > 1 ? strtoull(argv[1], nullptr, 10) : rounds;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_command_gives_the_true_result_or_refuses)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -5,9 +5,8 @@
 #include "csv_oracle.h"
 #include "support/random.h"
 
-static void random_rows_split_as_libcsv_splits_them(void **state)
+static void random_rows_split_as_libcsv_splits_them(void **)
 {
-    (void)state;
     static const char *const pieces[] = {"a",  "bc",   ",",       ",",          ";",
                                          "\t", " ",    "\n",      "\r",         "\r\n",
                                          "\"", "\"\"", "\"d,e\"", ",\"f\ng\",", ",\"h\"\"i\"\n"};
@@ -29,5 +28,5 @@ static void random_rows_split_as_libcsv_splits_them(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(random_rows_split_as_libcsv_splits_them)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -13,17 +13,17 @@ static void draw(uint64_t *seed, char *out, const char *const *pieces, size_t co
         out = stpcpy(out, pieces[random_below(seed, count)]);
 }
 
-static void the_first_pattern_that_matches_wins(void **state)
+static void the_first_pattern_that_matches_wins(void **)
 {
-    (void)state;
-    enum { RULES = 12, PLAIN = 7 };
+    constexpr size_t RULES = 12;
+    constexpr size_t PLAIN = 7;
     static const char *const pieces[] = {"a",           "b",   "ab",  "/",    ".",    "]",
                                          "-",           "*",   "?",   "[ab]", "[!a]", "[]a]",
                                          "[[:alpha:]]", "\\*", "\\a", "["};
     uint64_t seed = 1;
     size_t matched = 0;
     for (int round = 0; round < 2000; round++) {
-        timeout_table table = {0};
+        timeout_table table = {};
         char patterns[RULES][64], line[80], key[64];
         for (size_t i = 0; i < RULES; i++) {
             draw(&seed, patterns[i], pieces, i % 2 ? COUNT_OF(pieces) : PLAIN);
@@ -43,10 +43,9 @@ static void the_first_pattern_that_matches_wins(void **state)
     assert_in_range(matched, 20000, 180000);
 }
 
-static void a_wildcard_takes_any_character(void **state)
+static void a_wildcard_takes_any_character(void **)
 {
-    (void)state;
-    timeout_table table = {0};
+    timeout_table table = {};
     assert_null(timeouts_add_line(&table, text_of("1ns k?che")));
     assert_null(timeouts_add_line(&table, text_of("2ns k*e")));
     assert_int_equal(timeouts_match(&table, text_of("küche")), 1);
@@ -62,5 +61,5 @@ int main(void)
         cmocka_unit_test(the_first_pattern_that_matches_wins),
         cmocka_unit_test(a_wildcard_takes_any_character),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -12,7 +12,7 @@ static void expect(const char *format_name, const char *value, const char *expec
     time_format format = time_format_automatic(INT64_C(1700000000) * SECOND);
     time_reading reading;
     char time[TIME_TEXT_MAX];
-    const char *problem = format_name ? time_format_parse(format_name, &format) : NULL;
+    const char *problem = format_name ? time_format_parse(format_name, &format) : nullptr;
     if (!problem)
         problem = time_read(&format, text_of(value), &reading);
     if (!problem && reading.zone.size && !zone_apply_name(reading.zone, &reading.time))
@@ -23,9 +23,8 @@ static void expect(const char *format_name, const char *value, const char *expec
         fail_msg("%s: got \"%s\", wanted \"%s\"", value, problem ? problem : time, expected);
 }
 
-static void every_spelling_of_an_instant_reads_the_same(void **state)
+static void every_spelling_of_an_instant_reads_the_same(void **)
 {
-    (void)state;
     static const char *const spellings[] = {"2020-06-30T14:05:00Z",
                                             "2020-06-30t14:05:00z",
                                             " 2020-06-30 14:05:00.000 ",
@@ -61,12 +60,11 @@ static void every_spelling_of_an_instant_reads_the_same(void **state)
                                             "1.5935259E9",
                                             "1.593525900e+12"};
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
-        expect(NULL, spellings[i], "2020-06-30T14:05:00Z");
+        expect(nullptr, spellings[i], "2020-06-30T14:05:00Z");
 }
 
-static void fractions_and_edges_are_exact(void **state)
+static void fractions_and_edges_are_exact(void **)
 {
-    (void)state;
     static const char *const cases[][2] = {
         {"1593525900.123456789", "2020-06-30T14:05:00.123456789Z"},
         {"1593525900123456789", "2020-06-30T14:05:00.123456789Z"},
@@ -84,12 +82,11 @@ static void fractions_and_edges_are_exact(void **state)
         {"6/30/2020 12:01 PM", "2020-06-30T12:01:00Z"},
         {"1678-01-01", "1678-01-01T00:00:00Z"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        expect(NULL, cases[i][0], cases[i][1]);
+        expect(nullptr, cases[i][0], cases[i][1]);
 }
 
-static void what_is_no_time_is_refused_with_its_cause(void **state)
+static void what_is_no_time_is_refused_with_its_cause(void **)
 {
-    (void)state;
     static const char *const cases[][2] = {{"", "empty"},
                                            {"n/a", "known form"},
                                            {"-", "known form"},
@@ -118,12 +115,11 @@ static void what_is_no_time_is_refused_with_its_cause(void **state)
                                            {"18446744073709551616", "its unit"},
                                            {"1.59353E+09", "spreadsheet"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        expect(NULL, cases[i][0], cases[i][1]);
+        expect(nullptr, cases[i][0], cases[i][1]);
 }
 
-static void a_format_settles_order_unit_or_pattern(void **state)
+static void a_format_settles_order_unit_or_pattern(void **)
 {
-    (void)state;
     static const char *const cases[][3] = {
         {"dmy", "01/02/03", "2003-02-01T00:00:00Z"},
         {"mdy", "01/02/03", "2003-01-02T00:00:00Z"},
@@ -168,5 +164,5 @@ int main(void)
         cmocka_unit_test(what_is_no_time_is_refused_with_its_cause),
         cmocka_unit_test(a_format_settles_order_unit_or_pattern),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -4,6 +4,6 @@ lapse_test(monitor_memory SOURCES memory.c FAILING_ALLOC)
 
 # A program of its own, so that the others need only cmocka.
 if(NOT CMAKE_CROSSCOMPILING AND CMAKE_SIZEOF_VOID_P EQUAL 8)
-  pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
-  lapse_test(monitor_siphash SOURCES siphash.c LIBRARIES PkgConfig::sodium)
+  cmake_pkg_config(IMPORT libsodium REQUIRED)
+  lapse_test(monitor_siphash SOURCES siphash.c LIBRARIES PkgConfig::libsodium)
 endif()

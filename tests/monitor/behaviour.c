@@ -34,22 +34,20 @@ static lapse_transition expect_change(lapse_monitor *monitor, lapse_tick now, la
     return next;
 }
 
-static void bad_options_are_refused(void **state)
+static void bad_options_are_refused(void **)
 {
-    (void)state;
     errno = 0;
-    assert_null(lapse_monitor_new(NULL, 0));
+    assert_null(lapse_monitor_new(nullptr, 0));
     assert_int_equal(errno, EINVAL);
     assert_null(lapse_monitor_new(&(lapse_monitor_options){.timeout = 1}, 0));
     assert_null(NEW_MONITOR(0, .timeout = 0));
     assert_null(NEW_MONITOR(0, .timeout = 9, .stall = 1));
     assert_null(NEW_MONITOR(0, .timeout = 9, .max_keys = LAPSE_MAX_KEYS + 1));
-    lapse_monitor_free(NULL);
+    lapse_monitor_free(nullptr);
 }
 
-static void a_beat_at_the_deadline_is_in_time_even_after_a_poll(void **state)
+static void a_beat_at_the_deadline_is_in_time_even_after_a_poll(void **)
 {
-    (void)state;
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 10);
     assert_int_equal(beat(monitor, "a", 5), LAPSE_BEAT_NEW);
     assert_int_equal(drain(monitor, 15), 0);
@@ -61,9 +59,8 @@ static void a_beat_at_the_deadline_is_in_time_even_after_a_poll(void **state)
     lapse_monitor_free(monitor);
 }
 
-static void a_late_beat_before_a_poll_yields_down_then_up(void **state)
+static void a_late_beat_before_a_poll_yields_down_then_up(void **)
 {
-    (void)state;
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 10);
     beat(monitor, "a", 0);
     assert_int_equal(beat(monitor, "a", 11), LAPSE_BEAT_RECOVERED);
@@ -75,9 +72,8 @@ static void a_late_beat_before_a_poll_yields_down_then_up(void **state)
     lapse_monitor_free(monitor);
 }
 
-static void beats_that_waited_unread_can_be_forgiven(void **state)
+static void beats_that_waited_unread_can_be_forgiven(void **)
 {
-    (void)state;
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 10, .forgive_late = true);
     beat(monitor, "waited", 0);
     beat(monitor, "silent", 0);
@@ -87,9 +83,8 @@ static void beats_that_waited_unread_can_be_forgiven(void **state)
     lapse_monitor_free(monitor);
 }
 
-static void an_expected_key_goes_down_after_its_grace(void **state)
+static void an_expected_key_goes_down_after_its_grace(void **)
 {
-    (void)state;
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 10);
     assert_int_equal(lapse_monitor_expect(monitor, "absent", 6, 0, 30), 0);
     assert_int_equal(lapse_monitor_expect(monitor, "slow", 4, 0, 30), 0);
@@ -114,9 +109,8 @@ static void a_forgotten_key_hands_back_its_data(void **state)
     lapse_monitor_free(monitor);
 }
 
-static void a_transitions_key_outlives_its_removal_until_the_next_poll(void **state)
+static void a_transitions_key_outlives_its_removal_until_the_next_poll(void **)
 {
-    (void)state;
     const char *key = "a key too long to be held inline";
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 10);
     beat(monitor, key, 0);
@@ -131,14 +125,13 @@ static void a_transitions_key_outlives_its_removal_until_the_next_poll(void **st
     lapse_monitor_free(monitor);
 }
 
-static void limits_refuse_the_new_key_and_lose_nothing(void **state)
+static void limits_refuse_the_new_key_and_lose_nothing(void **)
 {
-    (void)state;
     static const char zeros[LAPSE_MAX_KEY_SIZE + 1];
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 10, .max_keys = 2);
     assert_int_equal(lapse_monitor_beat(monitor, zeros, sizeof zeros, 0, 0), LAPSE_EKEYSIZE);
     assert_int_equal(lapse_monitor_beat(monitor, zeros, sizeof zeros - 1, 0, 0), LAPSE_BEAT_NEW);
-    assert_int_equal(lapse_monitor_beat(monitor, NULL, 0, 0, 0), LAPSE_BEAT_NEW);
+    assert_int_equal(lapse_monitor_beat(monitor, nullptr, 0, 0, 0), LAPSE_BEAT_NEW);
     assert_int_equal(beat(monitor, "third", 1), LAPSE_EFULL);
     assert_int_equal(lapse_monitor_expect(monitor, "third", 5, 1, 0), LAPSE_EFULL);
     assert_int_equal(beat(monitor, "", 1), LAPSE_BEAT_ALIVE);
@@ -146,9 +139,8 @@ static void limits_refuse_the_new_key_and_lose_nothing(void **state)
     lapse_monitor_free(monitor);
 }
 
-static void a_pause_of_the_watcher_accuses_nobody(void **state)
+static void a_pause_of_the_watcher_accuses_nobody(void **)
 {
-    (void)state;
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 100, .stall = 20);
     beat(monitor, "healthy", 0);
     beat(monitor, "dead", 0);
@@ -161,9 +153,8 @@ static void a_pause_of_the_watcher_accuses_nobody(void **state)
     lapse_monitor_free(monitor);
 }
 
-static void sleeping_until_next_is_no_stall(void **state)
+static void sleeping_until_next_is_no_stall(void **)
 {
-    (void)state;
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 1000, .stall = 20);
     beat(monitor, "a", 70000); /* nor is a wait with no key to watch */
     lapse_tick now;
@@ -176,9 +167,8 @@ static void sleeping_until_next_is_no_stall(void **state)
     lapse_monitor_free(monitor);
 }
 
-static void repeated_stalls_cannot_hide_a_dead_key(void **state)
+static void repeated_stalls_cannot_hide_a_dead_key(void **)
 {
-    (void)state;
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 100, .stall = 20);
     beat(monitor, "dead", 0);
     for (lapse_tick stall = 1; stall <= 11; stall++)
@@ -186,9 +176,8 @@ static void repeated_stalls_cannot_hide_a_dead_key(void **state)
     lapse_monitor_free(monitor);
 }
 
-static void doubt_ends_the_row_but_cannot_hide_a_dead_key(void **state)
+static void doubt_ends_the_row_but_cannot_hide_a_dead_key(void **)
 {
-    (void)state;
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 100);
     beat(monitor, "dead", 0);
     beat(monitor, "late", 60);
@@ -204,9 +193,8 @@ static void doubt_ends_the_row_but_cannot_hide_a_dead_key(void **state)
     lapse_monitor_free(monitor);
 }
 
-static void polls_judge_no_later_than_the_input_was_read_through(void **state)
+static void polls_judge_no_later_than_the_input_was_read_through(void **)
 {
-    (void)state;
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 10, .forgive_late = true);
     beat(monitor, "dead", 0);
     beat(monitor, "unread", 5);
@@ -221,9 +209,8 @@ static void polls_judge_no_later_than_the_input_was_read_through(void **state)
     lapse_monitor_free(monitor);
 }
 
-static void a_new_timeout_holds_for_the_present_silence(void **state)
+static void a_new_timeout_holds_for_the_present_silence(void **)
 {
-    (void)state;
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 100);
     beat(monitor, "a", 0);
     lapse_monitor_expect(monitor, "excused", 7, 0, 5);
@@ -237,9 +224,8 @@ static void a_new_timeout_holds_for_the_present_silence(void **state)
     lapse_monitor_free(monitor);
 }
 
-static void ids_stay_below_the_limit_and_near_the_count(void **state)
+static void ids_stay_below_the_limit_and_near_the_count(void **)
 {
-    (void)state;
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 1, .forget_after = 1, .max_keys = 10);
     lapse_transition gone[10];
     size_t count = 0;
@@ -266,9 +252,8 @@ static void ids_stay_below_the_limit_and_near_the_count(void **state)
     lapse_monitor_free(monitor);
 }
 
-static void a_walk_finds_the_few_keys_among_many_free_ids(void **state)
+static void a_walk_finds_the_few_keys_among_many_free_ids(void **)
 {
-    (void)state;
     static const lapse_key_id kept[] = {63, 64, 4095, 4096, 70000, 199999};
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 10);
     for (lapse_key_id key = 0; key < 200000; key++)
@@ -283,9 +268,8 @@ static void a_walk_finds_the_few_keys_among_many_free_ids(void **state)
     lapse_monitor_free(monitor);
 }
 
-static void deadlines_saturate_at_the_end_of_time(void **state)
+static void deadlines_saturate_at_the_end_of_time(void **)
 {
-    (void)state;
     lapse_monitor *monitor = NEW_MONITOR(LAPSE_NEVER - 100, .timeout = 10);
     beat(monitor, "mortal", 0);
     lapse_monitor_beat(monitor, "immortal", 8, 0, LAPSE_NEVER - 5);
@@ -303,10 +287,11 @@ static void beat_range(lapse_monitor *monitor, uint32_t first, uint32_t end, lap
         assert_true(lapse_monitor_beat(monitor, &key, sizeof key, now, 0) >= 0);
 }
 
-static void a_mass_silence_is_reported_once_each_in_bounded_batches(void **state)
+static void a_mass_silence_is_reported_once_each_in_bounded_batches(void **)
 {
-    (void)state;
-    enum { KEYS = 1000000, SILENT = 900000, BATCH = 1000 };
+    constexpr uint32_t KEYS = 1'000'000;
+    constexpr size_t SILENT = 900000;
+    constexpr size_t BATCH = 1000;
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 30000);
     beat_range(monitor, 0, KEYS, 0);
     beat_range(monitor, SILENT, KEYS, 20000);
@@ -328,10 +313,12 @@ static void a_mass_silence_is_reported_once_each_in_bounded_batches(void **state
     lapse_monitor_free(monitor);
 }
 
-static void a_few_silent_keys_among_a_million_are_reported_on_their_tick(void **state)
+static void a_few_silent_keys_among_a_million_are_reported_on_their_tick(void **)
 {
-    (void)state;
-    enum { SILENT = 1000, PER_TICK = 1000, PERIOD = 1000, TIMEOUT = 1500 };
+    constexpr uint32_t SILENT = 1000;
+    constexpr uint32_t PER_TICK = 1000;
+    constexpr lapse_tick PERIOD = 1000;
+    constexpr lapse_tick TIMEOUT = 1500;
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = TIMEOUT);
     for (lapse_tick now = 0; now < TIMEOUT + PERIOD / 2; now++) {
         uint32_t first = SILENT + (uint32_t)(now % PERIOD) * PER_TICK;
@@ -344,10 +331,9 @@ static void a_few_silent_keys_among_a_million_are_reported_on_their_tick(void **
     lapse_monitor_free(monitor);
 }
 
-static void asking_when_to_poll_does_none_of_a_polls_work(void **state)
+static void asking_when_to_poll_does_none_of_a_polls_work(void **)
 {
-    (void)state;
-    enum { KEYS = 50000 };
+    constexpr uint32_t KEYS = 50000;
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 100);
     beat_range(monitor, 0, KEYS, 0);
     beat_range(monitor, 0, KEYS, 90);
@@ -384,5 +370,5 @@ int main(void)
         cmocka_unit_test(a_mass_silence_is_reported_once_each_in_bounded_batches),
         cmocka_unit_test(a_few_silent_keys_among_a_million_are_reported_on_their_tick),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -5,9 +5,8 @@
 
 #include <errno.h>
 
-static void a_new_monitor_fails_cleanly_at_every_allocation(void **state)
+static void a_new_monitor_fails_cleanly_at_every_allocation(void **)
 {
-    (void)state;
     size_t before = alloc_live_bytes(), allowed = 0;
     lapse_monitor *monitor;
     for (;; allowed++) {
@@ -53,10 +52,9 @@ static size_t beat_through_failures(lapse_monitor *monitor, uint64_t number, lap
     }
 }
 
-static void beats_fail_cleanly_at_every_allocation_and_polls_need_none(void **state)
+static void beats_fail_cleanly_at_every_allocation_and_polls_need_none(void **)
 {
-    (void)state;
-    enum { KEYS = 20000 };
+    constexpr size_t KEYS = 20000;
     size_t before = alloc_live_bytes(), refused_new = 0, refused_late = 0;
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 10, .forget_after = 10);
     for (uint64_t key = 0; key < KEYS; key++)
@@ -73,9 +71,8 @@ static void beats_fail_cleanly_at_every_allocation_and_polls_need_none(void **st
     assert_int_equal(alloc_live_bytes(), before);
 }
 
-static void keys_that_come_and_go_reuse_their_memory(void **state)
+static void keys_that_come_and_go_reuse_their_memory(void **)
 {
-    (void)state;
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 500, .forget_after = 500);
     size_t settled = 0;
     for (uint64_t now = 0; now < 500000; now++) {
@@ -96,5 +93,5 @@ int main(void)
         cmocka_unit_test(beats_fail_cleanly_at_every_allocation_and_polls_need_none),
         cmocka_unit_test(keys_that_come_and_go_reuse_their_memory),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

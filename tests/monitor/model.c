@@ -11,7 +11,11 @@
 
 #include <string.h>
 
-enum { MOST_KEYS = 6000, LONGEST_KEY = 50, STEPS = 12000, MOST_BEATS = 100, BACKLOG = 1 << 16 };
+constexpr size_t MOST_KEYS = 6000;
+constexpr uint64_t LONGEST_KEY = 50;
+constexpr unsigned STEPS = 12000;
+constexpr int MOST_BEATS = 100;
+constexpr size_t BACKLOG = 1 << 16;
 
 typedef struct {
     unsigned char bytes[LONGEST_KEY];
@@ -130,7 +134,7 @@ static int add_key(model_key *key)
     model.present++;
     key->present = true;
     key->info.status = LAPSE_KEY_EXPECTED;
-    key->info.data = NULL;
+    key->info.data = nullptr;
     key->info.last_beat = LAPSE_NEVER;
     key->timed = false;
     key->own_timeout = 0;
@@ -241,9 +245,9 @@ static void step_many(bool intern)
         keys[i] = any_key();
         beats[i] = (lapse_beat){keys[i]->bytes, keys[i]->info.size, next, any_timeout(), 0, 99};
         if (below(3) == 0 && check_key(keys[i]))
-            beats[i].key = NULL, beats[i].id = keys[i]->info.id;
+            beats[i].key = nullptr, beats[i].id = keys[i]->info.id;
         else if (below(50) == 0)
-            beats[i].key = keys[i] = NULL, beats[i].id = UINT32_MAX - (uint32_t)below(2);
+            beats[i].key = keys[i] = nullptr, beats[i].id = UINT32_MAX - (uint32_t)below(2);
     }
     size_t reported =
         (intern ? lapse_monitor_intern : lapse_monitor_beat_many)(model.monitor, beats, count);
@@ -363,7 +367,7 @@ static void check_transition(const lapse_transition *got, lapse_tick *floor)
     assert_int_equal(got->change, want.change);
     assert_int_equal(got->when, want.when);
     assert_int_equal(got->last_beat, want.last_beat);
-    assert_ptr_equal(got->data, want.generation == key->generation ? key->info.data : NULL);
+    assert_ptr_equal(got->data, want.generation == key->generation ? key->info.data : nullptr);
     if (want.change == LAPSE_FORGOTTEN)
         drop_key(key);
 }
@@ -402,7 +406,7 @@ static void step_poll(void)
 
 static void check_everything(void)
 {
-    size_t met = 0, with_status[3] = {0};
+    size_t met = 0, with_status[3] = {};
     lapse_key_info info;
     for (lapse_key_id cursor = 0; lapse_monitor_each(model.monitor, &cursor, &info); met++) {
         model_key *key = key_named(info.key, info.size);
@@ -454,9 +458,8 @@ static void begin_run(unsigned run)
     }
 }
 
-static void random_calls_agree_with_the_model(void **state)
+static void random_calls_agree_with_the_model(void **)
 {
-    (void)state;
     for (unsigned run = 0; run < 45; run++) {
         begin_run(run);
         for (unsigned step = 1; step <= STEPS; step++) {
@@ -484,5 +487,5 @@ static void random_calls_agree_with_the_model(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(random_calls_agree_with_the_model)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

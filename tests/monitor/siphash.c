@@ -16,9 +16,8 @@ static void fill(uint64_t *seed, unsigned char *bytes, size_t size)
         bytes[i] = (unsigned char)random_next(seed);
 }
 
-static void every_size_hashes_as_in_libsodium(void **state)
+static void every_size_hashes_as_in_libsodium(void **)
 {
-    (void)state;
     assert_true(sodium_init() >= 0);
     uint64_t seed = 1;
     for (size_t size = 1; size <= LAPSE_MAX_KEY_SIZE + 1; size++) {
@@ -37,19 +36,17 @@ static void every_size_hashes_as_in_libsodium(void **state)
 }
 
 /* PYTHONHASHSEED=0 python3.11 -c "print(hex(hash(b'a key of 21 bytes....') % 2**64))" */
-static void the_table_hashes_with_siphash_1_3(void **state)
+static void the_table_hashes_with_siphash_1_3(void **)
 {
-    (void)state;
     static const char key[] = "a key of 21 bytes....";
-    const key_table table = {.seed = siphash_seed((unsigned char[SIPHASH_SECRET_SIZE]){0})};
+    const key_table table = {.seed = siphash_seed((unsigned char[SIPHASH_SECRET_SIZE]){})};
     assert_int_equal(table_hash(&table, key, 21), 0xaa4116ebd1130fb6U);
     if (cpu_has_avx512())
         assert_int_equal(table_hash_avx512(&table, key, 21), 0xaa4116ebd1130fb6U);
 }
 
-static void each_monitor_has_its_own_secret(void **state)
+static void each_monitor_has_its_own_secret(void **)
 {
-    (void)state;
     lapse_monitor_options options = {.size = sizeof options, .timeout = 1};
     lapse_monitor *one = lapse_monitor_new(&options, 0), *other = lapse_monitor_new(&options, 0);
     assert_int_not_equal(table_hash(&one->table, "key", 3), table_hash(&other->table, "key", 3));
@@ -64,5 +61,5 @@ int main(void)
         cmocka_unit_test(the_table_hashes_with_siphash_1_3),
         cmocka_unit_test(each_monitor_has_its_own_secret),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

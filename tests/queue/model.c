@@ -101,7 +101,7 @@ static void forget(struct model *model, struct expected *timer)
     REQUIRE(timer->subject && !lapse_pending(&timer->subject->timer));
     REQUIRE(lapse_deadline(&timer->subject->timer) == timer->deadline);
     free(timer->subject);
-    timer->subject = NULL;
+    timer->subject = nullptr;
     model->count--;
 }
 
@@ -154,7 +154,7 @@ static void stop(struct model *model, struct expected *timer)
 
 static void move(struct model *model, struct expected *timer)
 {
-    struct subject *from = timer->subject, *to = from ? malloc(sizeof *to) : NULL;
+    struct subject *from = timer->subject, *to = from ? malloc(sizeof *to) : nullptr;
     if (!to)
         return;
     to->expected = timer;
@@ -275,12 +275,12 @@ static lapse_tick pick_time(struct model *model)
     return from_now(model, pick_bits(model, pick(model, model->scale)));
 }
 
-typedef enum { WHOLE, WITH_BUDGET, BY_TAKING, MAY_ESCAPE, MANNERS } manner;
+typedef enum : uint8_t { WHOLE, WITH_BUDGET, BY_TAKING, MAY_ESCAPE, MANNERS } manner;
 
 /* Returns whether it caught up. */
 static bool take(struct model *model, lapse_tick now, size_t most)
 {
-    lapse_timer *timer = NULL;
+    lapse_timer *timer = nullptr;
     model->taking = true;
     for (; most > 0 && (timer = lapse_take(model->queue, now)); most--)
         lapse_fire(model->queue, timer);
@@ -295,10 +295,10 @@ static bool advance_or_escape(struct model *model, lapse_tick now)
     model->escape = &escape;
     if (setjmp(escape) == 0) {
         lapse_advance(model->queue, now);
-        model->escape = NULL;
+        model->escape = nullptr;
         return true;
     }
-    model->escape = NULL;
+    model->escape = nullptr;
     lapse_recover(model->queue);
     return false;
 }

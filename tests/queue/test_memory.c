@@ -5,13 +5,12 @@
 
 #include <string.h>
 
-enum { TIMERS = 100 };
+constexpr size_t TIMERS = 100;
 static lapse_timer timers[TIMERS];
 static size_t fired;
 
-static void expect_in_order(lapse_queue *queue, lapse_timer *timer)
+static void expect_in_order(lapse_queue *, lapse_timer *timer)
 {
-    (void)queue;
     assert_ptr_equal(timer, &timers[fired++]);
 }
 
@@ -52,7 +51,7 @@ static void each_failed_allocation_is_an_error_that_loses_nothing(void **state)
     for (size_t failures = 1; failures > 0; successes++) {
         alloc_fail_after(successes);
         lapse_queue *queue = lapse_queue_new(kind_of(state), 0);
-        assert_int_equal(queue != NULL, successes > 0);
+        assert_int_equal(queue != nullptr, successes > 0);
         if (queue)
             restart_and_fire(queue, start_until_full(queue));
         failures = alloc_stop_failing();
@@ -112,9 +111,8 @@ static void timers_and_empty_queues_are_small(void **state)
     test_free(memory);
 }
 
-static void an_unknown_kind_or_an_impossible_size_is_refused(void **state)
+static void an_unknown_kind_or_an_impossible_size_is_refused(void **)
 {
-    (void)state;
     assert_null(lapse_queue_new((lapse_kind)4, 0));
     assert_null(lapse_queue_new((lapse_kind)-1, 0));
     assert_int_equal(lapse_queue_size(LAPSE_HEAP, SIZE_MAX / 2), 0);
@@ -129,5 +127,5 @@ int main(void)
         ON_EACH_KIND(timers_and_empty_queues_are_small),
         cmocka_unit_test(an_unknown_kind_or_an_impossible_size_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

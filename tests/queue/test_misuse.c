@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { TIMERS = 200 };
+constexpr int TIMERS = 200;
 
 static lapse_queue *queue, *other;
 static lapse_timer timers[TIMERS], strangers[TIMERS];
@@ -23,8 +23,8 @@ static void expect_abort(void **state, void (*misuse)(void), const char *words)
         queue = lapse_queue_new(kind_of(state), 0);
         other = lapse_queue_new(kind_of(state), 0);
         for (size_t i = 0; i < TIMERS; i++) {
-            lapse_timer_init(&timers[i], NULL);
-            lapse_timer_init(&strangers[i], NULL);
+            lapse_timer_init(&timers[i], nullptr);
+            lapse_timer_init(&strangers[i], nullptr);
             lapse_start(queue, &timers[i], 1 + i / 4);
             lapse_start(other, &strangers[i], 1 + i / 4);
         }
@@ -42,13 +42,13 @@ static void expect_abort(void **state, void (*misuse)(void), const char *words)
 
 static void start_zeros(void)
 {
-    lapse_start(queue, &(lapse_timer){0}, 5);
+    lapse_start(queue, &(lapse_timer){}, 5);
 }
 
 static void start_with_no_period(void)
 {
     lapse_periodic periodic;
-    lapse_periodic_init(&periodic, NULL);
+    lapse_periodic_init(&periodic, nullptr);
     lapse_start(queue, &periodic.timer, 5);
 }
 
@@ -86,9 +86,8 @@ static void a_pending_timer_cannot_be_copied(void **state)
     expect_abort(state, stop_a_copy, "see lapse_move");
 }
 
-static void free_it(lapse_queue *owner, lapse_timer *timer)
+static void free_it(lapse_queue *owner, lapse_timer *)
 {
-    (void)timer;
     lapse_queue_free(owner);
 }
 
@@ -110,5 +109,5 @@ int main(void)
         ON_EACH_KIND(a_pending_timer_cannot_be_copied),
         ON_EACH_KIND(a_callback_cannot_free_its_queue),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

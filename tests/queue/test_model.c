@@ -9,7 +9,7 @@
 static void run_scripts(lapse_kind kind, size_t timers, size_t length, unsigned scripts)
 {
     const char *chosen = getenv("LAPSE_TEST_SEED");
-    uint64_t seed = chosen ? strtoull(chosen, NULL, 10) : 1;
+    uint64_t seed = chosen ? strtoull(chosen, nullptr, 10) : 1;
     uint8_t *script = test_malloc(length);
     size_t fired = 0;
     for (unsigned run = 0; run < scripts; run++) {
@@ -56,5 +56,5 @@ int main(void)
 #elif defined(WHEEL_CROWD) || defined(LAPSE_SMALL_WHEEL)
     cmocka_set_test_filter("*_timers_* on LAPSE_WHEEL");
 #endif
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

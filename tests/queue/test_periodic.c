@@ -8,9 +8,8 @@ struct counter {
     uint64_t calls, periods;
 };
 
-static void count(lapse_queue *queue, lapse_periodic *periodic, uint64_t periods)
+static void count(lapse_queue *, lapse_periodic *periodic, uint64_t periods)
 {
-    (void)queue;
     struct counter *counter = lapse_container_of(periodic, struct counter, periodic);
     assert_true(lapse_pending(&periodic->timer));
     counter->calls++;
@@ -20,7 +19,7 @@ static void count(lapse_queue *queue, lapse_periodic *periodic, uint64_t periods
 static lapse_queue *start_counting(void **state, struct counter *counter, lapse_tick period)
 {
     lapse_queue *queue = lapse_queue_new(kind_of(state), 0);
-    *counter = (struct counter){0};
+    *counter = (struct counter){};
     lapse_periodic_init(&counter->periodic, count);
     assert_int_equal(lapse_periodic_start(queue, &counter->periodic, period, period), 0);
     return queue;
@@ -62,9 +61,8 @@ static void a_period_of_zero_is_an_error_that_changes_nothing(void **state)
     lapse_queue_free(queue);
 }
 
-static void stop_and_free(lapse_queue *queue, lapse_periodic *periodic, uint64_t periods)
+static void stop_and_free(lapse_queue *queue, lapse_periodic *periodic, uint64_t)
 {
-    (void)periods;
     assert_true(lapse_stop(queue, &periodic->timer));
     free(periodic);
 }
@@ -89,5 +87,5 @@ int main(void)
         ON_EACH_KIND(a_period_of_zero_is_an_error_that_changes_nothing),
         ON_EACH_KIND(a_callback_may_stop_and_free_its_own_timer),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -62,7 +62,7 @@ static size_t sleep_until_fired(lapse_queue *queue, const struct probe *probe)
 }
 
 /* A wheel keeps a few timers on a list. With this many beside them, it files them in slots. */
-enum { COMPANY = 40 };
+constexpr size_t COMPANY = 40;
 
 static void add_company(lapse_queue *queue, struct probe *probes, lapse_tick deadline)
 {
@@ -141,7 +141,7 @@ static void ties_keep_their_order_while_the_queue_shrinks(void **state)
 
 static void the_first_postpone_among_many_takes_effect(void **state)
 {
-    enum { TIMERS = 40000 };
+    constexpr size_t TIMERS = 40000;
     lapse_queue *queue = lapse_queue_new(kind_of(state), 0);
     struct probe *probes = new_probes(TIMERS);
     for (size_t i = 0; i < TIMERS; i++)
@@ -184,7 +184,8 @@ static void stop_in_callback_cancels_a_timer_due_on_the_same_tick(void **state)
 
 static void a_budget_bounds_each_call_and_the_rest_follow_in_order(void **state)
 {
-    enum { TIMERS = 100000, BUDGET = 100 };
+    constexpr size_t TIMERS = 100000;
+    constexpr size_t BUDGET = 100;
     lapse_queue *queue = lapse_queue_new(kind_of(state), 0);
     struct probe *probes = new_probes(TIMERS);
     for (size_t i = 0; i < TIMERS; i++)
@@ -202,7 +203,8 @@ static void a_budget_bounds_each_call_and_the_rest_follow_in_order(void **state)
 
 static void restarts_cannot_starve_a_due_timer(void **state)
 {
-    enum { TIMERS = 2000, RESTARTS_PER_CALL = 100 };
+    constexpr size_t TIMERS = 2000;
+    constexpr size_t RESTARTS_PER_CALL = 100;
     lapse_queue *queue = lapse_queue_new(kind_of(state), 0);
     struct probe *probes = new_probes(TIMERS + 1), *due = &probes[TIMERS];
     for (size_t i = 0; i < TIMERS; i++)
@@ -240,7 +242,8 @@ static void sleeping_reaches_a_lone_timer_in_two_advances_or_three_if_postponed(
 
 static void stopped_timers_cause_no_wake_ups(void **state)
 {
-    enum { TIMERS = 30000, KEPT = 5000 };
+    constexpr size_t TIMERS = 30000;
+    constexpr size_t KEPT = 5000;
     lapse_queue *queue = lapse_queue_new(kind_of(state), 0);
     struct probe *probes = new_probes(TIMERS);
     for (size_t i = 0; i < TIMERS; i++)
@@ -250,14 +253,14 @@ static void stopped_timers_cause_no_wake_ups(void **state)
     assert_in_range(lapse_next(queue), 200000, 900000000);
     lapse_start(queue, &probes[0].timer, 100007);
     assert_int_equal(lapse_next(queue), 100007);
-    lapse_clear(queue, NULL);
+    lapse_clear(queue, nullptr);
     assert_int_equal(lapse_next(queue), LAPSE_NEVER);
     finish(queue, probes);
 }
 
 static void next_is_exact_before_an_advance_has_caught_up(void **state)
 {
-    enum { TIMERS = 5000 };
+    constexpr size_t TIMERS = 5000;
     lapse_queue *queue = lapse_queue_new(kind_of(state), 0);
     struct probe *probes = new_probes(TIMERS);
     for (size_t i = 0; i < TIMERS; i++) {
@@ -271,10 +274,10 @@ static void next_is_exact_before_an_advance_has_caught_up(void **state)
 
 #ifndef LAPSE_SMALL_WHEEL /* whose groups are too short to spread this many over */
 /* Counts moves by the budget that they take: a caller that works ahead never runs out of it. */
-static void a_wheel_drains_a_crowd_ahead_for_a_caller_that_ticks_or_sleeps(void **state)
+static void a_wheel_drains_a_crowd_ahead_for_a_caller_that_ticks_or_sleeps(void **)
 {
-    (void)state;
-    enum { TIMERS = 200000, BUDGET = 4000 };
+    constexpr size_t TIMERS = 200000;
+    constexpr size_t BUDGET = 4000;
     for (int sleeps = 0; sleeps < 2; sleeps++) {
         lapse_queue *queue = lapse_queue_new(LAPSE_WHEEL, 0);
         struct probe *probes = new_probes(TIMERS);
@@ -293,7 +296,7 @@ static void a_wheel_drains_a_crowd_ahead_for_a_caller_that_ticks_or_sleeps(void 
 
 static void a_timer_is_pending_and_counted_as_soon_as_it_starts_among_many(void **state)
 {
-    enum { TIMERS = 40000 };
+    constexpr size_t TIMERS = 40000;
     lapse_queue *queue = lapse_queue_new(kind_of(state), 0);
     struct probe *probes = new_probes(TIMERS);
     for (size_t i = 0; i < TIMERS; i++) {
@@ -312,7 +315,7 @@ static void a_timer_is_pending_and_counted_as_soon_as_it_starts_among_many(void 
 static void an_all_zero_timer_is_idle(void **state)
 {
     lapse_queue *queue = lapse_queue_new(kind_of(state), 0);
-    lapse_timer timer = {0};
+    lapse_timer timer = {};
     assert_false(lapse_pending(&timer));
     assert_false(lapse_stop(queue, &timer));
     lapse_queue_free(queue);
@@ -336,7 +339,7 @@ static void slack_picks_the_roundest_tick_in_range(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         lapse_queue *queue = lapse_queue_new(kind_of(state), cases[i].now);
         lapse_timer timer;
-        lapse_timer_init(&timer, NULL);
+        lapse_timer_init(&timer, nullptr);
         assert_int_equal(lapse_start_slack(queue, &timer, cases[i].delay, cases[i].slack), 0);
         assert_int_equal(lapse_deadline(&timer), cases[i].deadline);
         lapse_queue_free(queue);
@@ -345,9 +348,8 @@ static void slack_picks_the_roundest_tick_in_range(void **state)
 
 static jmp_buf escape;
 
-static void leave_by_longjmp(lapse_queue *queue, lapse_timer *timer)
+static void leave_by_longjmp(lapse_queue *, lapse_timer *)
 {
-    (void)queue, (void)timer;
     longjmp(escape, 1);
 }
 
@@ -365,9 +367,8 @@ static void a_clear_that_is_left_early_keeps_the_rest_pending(void **state)
     finish(queue, probes);
 }
 
-static void the_version_numbers_spell_the_version(void **state)
+static void the_version_numbers_spell_the_version(void **)
 {
-    (void)state;
     char text[32];
     snprintf(text, sizeof text, "%d.%d.%d", LAPSE_VERSION_NUMBER / 10000,
              LAPSE_VERSION_NUMBER / 100 % 100, LAPSE_VERSION_NUMBER % 100);
@@ -395,16 +396,14 @@ static void a_timer_started_during_a_clear_stays_pending(void **state)
 }
 
 #ifdef LAPSE_SMALL_WHEEL
-static void a_small_wheel_fits_in_8_kib(void **state)
+static void a_small_wheel_fits_in_8_kib(void **)
 {
-    (void)state;
     assert_in_range(lapse_queue_size(LAPSE_WHEEL, 0), 1, 8192);
 }
 #endif
 
-static void every_error_has_its_own_words(void **state)
+static void every_error_has_its_own_words(void **)
 {
-    (void)state;
     for (int error = LAPSE_ESYSTEM; error < 0; error++) {
         for (int other = error + 1; other <= 1; other++)
             assert_string_not_equal(lapse_strerror(error), lapse_strerror(other));
@@ -440,5 +439,5 @@ int main(void)
 #endif
         cmocka_unit_test(every_error_has_its_own_words),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -1,12 +1,15 @@
 set(LOOPS ON)
-lapse_needs(LOOPS "the tests on event loops" loops libuv libevent_core liburing)
+lapse_needs(LOOPS "the tests on event loops" libuv 1)
+lapse_needs(LOOPS "the tests on event loops" libevent_core 2.1)
+lapse_needs(LOOPS "the tests on event loops" liburing 2)
+set(loops PkgConfig::libuv PkgConfig::libevent_core PkgConfig::liburing)
 
 lapse_test(service_tasks SOURCES tasks.c LABELS threads)
 lapse_test(service_races SOURCES races.c LABELS threads)
 lapse_test(real_time_calls SOURCES calls.c LABELS threads)
 if(LOOPS)
-  lapse_test(driver SOURCES driver.c loop.c LIBRARIES PkgConfig::loops)
-  lapse_test(adapter_failures SOURCES adapter_failures.c LIBRARIES PkgConfig::loops FAILING_ALLOC)
+  lapse_test(driver SOURCES driver.c loop.c LIBRARIES ${loops})
+  lapse_test(adapter_failures SOURCES adapter_failures.c LIBRARIES ${loops} FAILING_ALLOC)
 endif()
 # Not under ThreadSanitizer, which does not support threads in the child of a fork.
 lapse_test(service_forks SOURCES forks.c)

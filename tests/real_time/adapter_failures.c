@@ -11,19 +11,17 @@
 
 static int fired;
 
-static void count(lapse_queue *queue, lapse_timer *timer)
+static void count(lapse_queue *, lapse_timer *)
 {
-    (void)queue, (void)timer;
     fired++;
 }
 
-static void adapters_refuse_to_count_suspended_time(void **state)
+static void adapters_refuse_to_count_suspended_time(void **)
 {
-    (void)state;
     const lapse_driver_options options = {.count_suspended = true};
     struct event_base *base = event_base_new();
-    assert_int_equal(lapse_event_init(&(lapse_event){0}, base, &options), LAPSE_EINVAL);
-    assert_int_equal(lapse_uv_init(&(lapse_uv){0}, uv_default_loop(), &options), LAPSE_EINVAL);
+    assert_int_equal(lapse_event_init(&(lapse_event){}, base, &options), LAPSE_EINVAL);
+    assert_int_equal(lapse_uv_init(&(lapse_uv){}, uv_default_loop(), &options), LAPSE_EINVAL);
     event_base_free(base);
 }
 
@@ -41,9 +39,8 @@ static int try_start(int error, lapse_driver *driver, lapse_timer *timer)
     return error == 0;
 }
 
-static void each_failed_allocation_under_libuv_is_an_error_and_leaks_nothing(void **state)
+static void each_failed_allocation_under_libuv_is_an_error_and_leaks_nothing(void **)
 {
-    (void)state;
     size_t before = alloc_live_bytes();
     for (size_t allowed = 0, failures = 1; failures; allowed++) {
         uv_loop_t loop;
@@ -57,16 +54,15 @@ static void each_failed_allocation_under_libuv_is_an_error_and_leaks_nothing(voi
         failures = alloc_stop_failing();
         assert_int_equal(fired, expected);
         if (!error)
-            lapse_uv_close(&adapter, NULL);
+            lapse_uv_close(&adapter, nullptr);
         uv_run(&loop, UV_RUN_DEFAULT);
         assert_int_equal(uv_loop_close(&loop), 0);
         assert_int_equal(alloc_live_bytes(), before);
     }
 }
 
-static void each_failed_allocation_under_libevent_is_an_error_and_leaks_nothing(void **state)
+static void each_failed_allocation_under_libevent_is_an_error_and_leaks_nothing(void **)
 {
-    (void)state;
     size_t before = alloc_live_bytes();
     for (size_t allowed = 0, failures = 1; failures; allowed++) {
         struct event_base *base = event_base_new();
@@ -85,12 +81,11 @@ static void each_failed_allocation_under_libevent_is_an_error_and_leaks_nothing(
     }
 }
 
-static void close_if_open(uv_handle_t *handle, void *context)
+static void close_if_open(uv_handle_t *handle, void *)
 {
-    (void)context;
     assert_null(handle->data);
     if (!uv_is_closing(handle))
-        uv_close(handle, NULL);
+        uv_close(handle, nullptr);
 }
 
 static void free_adapter(lapse_uv *adapter)
@@ -98,15 +93,14 @@ static void free_adapter(lapse_uv *adapter)
     test_free(adapter);
 }
 
-static void a_walk_that_closes_every_handle_may_follow_the_adapters_close(void **state)
+static void a_walk_that_closes_every_handle_may_follow_the_adapters_close(void **)
 {
-    (void)state;
     uv_loop_t loop;
     lapse_uv *adapter = test_malloc(sizeof *adapter); /* which fills it with a pattern */
     assert_int_equal(uv_loop_init(&loop), 0);
-    assert_int_equal(lapse_uv_init(adapter, &loop, NULL), 0);
+    assert_int_equal(lapse_uv_init(adapter, &loop, nullptr), 0);
     lapse_uv_close(adapter, free_adapter);
-    uv_walk(&loop, close_if_open, NULL);
+    uv_walk(&loop, close_if_open, nullptr);
     uv_run(&loop, UV_RUN_DEFAULT);
     assert_int_equal(uv_loop_close(&loop), 0);
 }
@@ -114,9 +108,8 @@ static void a_walk_that_closes_every_handle_may_follow_the_adapters_close(void *
 static struct event *fillers[64];
 static lapse_event crowded;
 
-static void never_called(evutil_socket_t fd, short what, void *context)
+static void never_called(evutil_socket_t, short, void *)
 {
-    (void)fd, (void)what, (void)context;
     fail();
 }
 
@@ -128,9 +121,8 @@ static void remove_fillers(lapse_queue *queue, lapse_timer *timer)
 }
 
 /* Leaves libevent no room for the adapter's next timeout. */
-static void fill_libevents_heap(lapse_queue *queue, lapse_timer *timer)
+static void fill_libevents_heap(lapse_queue *, lapse_timer *timer)
 {
-    (void)queue;
     alloc_fail_after(0);
     for (size_t i = 0; i < COUNT_OF(fillers); i++)
         event_add(fillers[i], &(struct timeval){.tv_sec = 3600});
@@ -138,13 +130,12 @@ static void fill_libevents_heap(lapse_queue *queue, lapse_timer *timer)
     assert_int_equal(lapse_driver_start(crowded.driver, timer, 5 * MILLISECOND), 0);
 }
 
-static void timers_still_fire_when_libevent_cannot_add_the_timeout(void **state)
+static void timers_still_fire_when_libevent_cannot_add_the_timeout(void **)
 {
-    (void)state;
     struct event_base *base = event_base_new();
     for (size_t i = 0; i < COUNT_OF(fillers); i++)
-        fillers[i] = evtimer_new(base, never_called, NULL);
-    assert_int_equal(lapse_event_init(&crowded, base, NULL), 0);
+        fillers[i] = evtimer_new(base, never_called, nullptr);
+    assert_int_equal(lapse_event_init(&crowded, base, nullptr), 0);
     lapse_timer timer;
     lapse_timer_init(&timer, fill_libevents_heap);
     fired = 0;
@@ -166,5 +157,5 @@ int main(void)
         cmocka_unit_test(a_walk_that_closes_every_handle_may_follow_the_adapters_close),
         cmocka_unit_test(timers_still_fire_when_libevent_cannot_add_the_timeout),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -9,7 +9,7 @@
 #include "probe.h"
 #include "support/random.h"
 
-#define START (1000 * HOUR + 12345)
+constexpr uint64_t START = 1000 * HOUR + 12345;
 
 static _Atomic uint64_t time_ns;
 static uint64_t requested_ns;
@@ -26,9 +26,8 @@ static lapse_driver_options on_test_clock(uint64_t resolution_ns)
                                   .clock = read_time, .clock_context = (void *)&time_ns};
 }
 
-static int note_request(void *context, uint64_t delay_ns)
+static int note_request(void *, uint64_t delay_ns)
 {
-    (void)context;
     requested_ns = saturating_sum(time_ns, delay_ns);
     return 0;
 }
@@ -64,16 +63,15 @@ static void start_somehow(lapse_driver *driver, timed *self, uint64_t tick_ns, u
     assert_in_range(deadline_ns, delay ? self->due_ns : 0, self->latest_ns);
 }
 
-static void a_loop_that_obeys_the_alarm_is_never_early_or_late(void **state)
+static void a_loop_that_obeys_the_alarm_is_never_early_or_late(void **)
 {
-    (void)state;
     static const uint64_t resolutions[] = {0, 1, 333, 7 * MILLISECOND};
     uint64_t seed = 1;
     for (size_t run = 0; run < 16; run++) {
         lapse_driver_options options = on_test_clock(resolutions[run % 4]);
         options.kind = (lapse_kind)(run / 4);
         uint64_t tick_ns = options.resolution_ns ? options.resolution_ns : MILLISECOND;
-        lapse_driver *driver = lapse_driver_new_with_alarm(&options, note_request, NULL);
+        lapse_driver *driver = lapse_driver_new_with_alarm(&options, note_request, nullptr);
         size_t fired = 0;
         lapse_driver_set_data(driver, &fired);
         timed timers[40];
@@ -98,13 +96,12 @@ static void a_loop_that_obeys_the_alarm_is_never_early_or_late(void **state)
 
 /* ---- Drivers ---- */
 
-static void a_chain_of_short_delays_under_an_adapter_loses_no_time(void **state)
+static void a_chain_of_short_delays_under_an_adapter_loses_no_time(void **)
 {
-    (void)state;
     lapse_driver_options options = on_test_clock(0);
-    lapse_driver *driver = lapse_driver_new_with_alarm(&options, note_request, NULL);
+    lapse_driver *driver = lapse_driver_new_with_alarm(&options, note_request, nullptr);
     lapse_timer timer;
-    lapse_timer_init(&timer, NULL);
+    lapse_timer_init(&timer, nullptr);
     for (uint64_t link = 0; link < 300; link++) {
         assert_int_equal(lapse_driver_start(driver, &timer, link % 3 * MILLISECOND), 0);
         assert_true(requested_ns == time_ns + link % 3 * MILLISECOND);
@@ -123,9 +120,8 @@ static void add_periods(lapse_driver *driver, lapse_driver_periodic *periodic, u
     periods_seen += periods;
 }
 
-static void a_period_is_in_nanoseconds_and_keeps_its_phase(void **state)
+static void a_period_is_in_nanoseconds_and_keeps_its_phase(void **)
 {
-    (void)state;
     const uint64_t period = 100 * MILLISECOND + 1, tick = MILLISECOND;
     lapse_driver_options options = on_test_clock(tick);
     lapse_driver *driver = lapse_driver_new(&options);
@@ -141,15 +137,13 @@ static void a_period_is_in_nanoseconds_and_keeps_its_phase(void **state)
     lapse_driver_free(driver);
 }
 
-static void free_timer(lapse_queue *queue, lapse_timer *timer)
+static void free_timer(lapse_queue *, lapse_timer *timer)
 {
-    (void)queue;
     free(timer);
 }
 
-static void a_plain_loop_is_told_how_long_to_sleep(void **state)
+static void a_plain_loop_is_told_how_long_to_sleep(void **)
 {
-    (void)state;
     lapse_driver_options options = on_test_clock(0);
     lapse_driver *driver = lapse_driver_new(&options);
     assert_int_equal(lapse_driver_fd(driver) >= 0, SYSTEM_IS_LINUX);
@@ -169,13 +163,12 @@ static void a_plain_loop_is_told_how_long_to_sleep(void **state)
     lapse_driver_free(driver);
 }
 
-static void slack_lets_timers_share_a_wake_up(void **state)
+static void slack_lets_timers_share_a_wake_up(void **)
 {
-    (void)state;
     lapse_driver_options options = on_test_clock(0);
     lapse_driver *driver = lapse_driver_new(&options);
     lapse_timer timer;
-    lapse_timer_init(&timer, NULL);
+    lapse_timer_init(&timer, nullptr);
     size_t different = 0;
     for (uint64_t delay = 0, before = 0; delay < 100 * MILLISECOND; delay += MILLISECOND) {
         lapse_driver_start_slack(driver, &timer, HOUR + delay, 200 * MILLISECOND);
@@ -194,9 +187,8 @@ static void free_task(lapse_service *service, lapse_task *task)
     free(task);
 }
 
-static void a_service_runs_what_is_due_by_the_tests_clock_and_hands_back_the_rest(void **state)
+static void a_service_runs_what_is_due_by_the_tests_clock_and_hands_back_the_rest(void **)
 {
-    (void)state;
     lapse_service_options options = on_test_clock(1);
     lapse_service *service = lapse_service_new(&options);
     assert_true(lapse_service_now(service) == START);
@@ -223,9 +215,8 @@ static void a_service_runs_what_is_due_by_the_tests_clock_and_hands_back_the_res
 
 /* ---- Options ---- */
 
-static void options_may_be_shorter_or_longer_unless_they_set_something_unknown(void **state)
+static void options_may_be_shorter_or_longer_unless_they_set_something_unknown(void **)
 {
-    (void)state;
     size_t size = offsetof(lapse_driver_options, resolution_ns);
     lapse_driver_options *shorter = calloc(1, size);
     *(size_t *)(void *)shorter = size;
@@ -243,7 +234,7 @@ static void options_may_be_shorter_or_longer_unless_they_set_something_unknown(v
         longer.known.size = sizes[i];
         longer.known.stall = i == 1; /* which is refused, if it is read */
         lapse_monitor *monitor = lapse_monitor_new(&longer.known, 0);
-        assert_true(i == 1 ? monitor != NULL : !monitor && errno == EINVAL);
+        assert_true(i == 1 ? monitor != nullptr : !monitor && errno == EINVAL);
         lapse_monitor_free(monitor);
     }
     longer.known.size = sizeof longer;
@@ -264,5 +255,5 @@ int main(void)
         cmocka_unit_test(a_service_runs_what_is_due_by_the_tests_clock_and_hands_back_the_rest),
         cmocka_unit_test(options_may_be_shorter_or_longer_unless_they_set_something_unknown),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -68,13 +68,12 @@ static int turn_until_input(void)
     int turns = 1;
     while (!tested->turn())
         turns++;
-    eventfd_read(input, &(eventfd_t){0});
+    eventfd_read(input, &(eventfd_t){});
     return turns;
 }
 
-static void a_start_between_ticks_or_after_a_pause_is_never_early(void **state)
+static void a_start_between_ticks_or_after_a_pause_is_never_early(void **)
 {
-    (void)state;
     static const uint64_t resolutions[] = {0, 1, 5 * MILLISECOND, 0};
     uint64_t seed = 1;
     for (lapse_kind kind = LAPSE_WHEEL; kind <= LAPSE_LIST; kind++) {
@@ -92,9 +91,8 @@ static void a_start_between_ticks_or_after_a_pause_is_never_early(void **state)
 }
 
 /* A burst of starts may share a reading of the clock. */
-static void in_a_burst_each_deadline_is_what_a_fresh_reading_gives(void **state)
+static void in_a_burst_each_deadline_is_what_a_fresh_reading_gives(void **)
 {
-    (void)state;
     open_loop((lapse_driver_options){.resolution_ns = MILLISECOND});
     lapse_timer *timer = &timers[0].timer;
     lapse_timer_init(timer, on_time);
@@ -110,27 +108,24 @@ static void in_a_burst_each_deadline_is_what_a_fresh_reading_gives(void **state)
     close_loop();
 }
 
-static void dawdle_then_restart(lapse_queue *queue, lapse_timer *timer)
+static void dawdle_then_restart(lapse_queue *, lapse_timer *timer)
 {
-    (void)queue;
     sleep_ns(10 * MILLISECOND);
     assert_int_equal(lapse_driver_run(driver), 0);
     start(lapse_container_of(timer, timed, timer), on_time, 5 * MILLISECOND);
 }
 
-static void a_start_after_a_long_callback_is_never_early(void **state)
+static void a_start_after_a_long_callback_is_never_early(void **)
 {
-    (void)state;
-    open_loop((lapse_driver_options){0});
+    open_loop((lapse_driver_options){});
     start(&timers[0], dawdle_then_restart, 0);
     turn_until_fired(1);
     close_loop();
 }
 
-static void far_timers_neither_fire_nor_delay_others_nor_spin_the_loop(void **state)
+static void far_timers_neither_fire_nor_delay_others_nor_spin_the_loop(void **)
 {
-    (void)state;
-    open_loop((lapse_driver_options){0});
+    open_loop((lapse_driver_options){});
     start(&timers[0], on_time, UINT64_MAX);
     start(&timers[1], on_time, INT64_MAX - now_ns() - HOUR);
     start(&timers[2], on_time, HOUR);
@@ -142,10 +137,9 @@ static void far_timers_neither_fire_nor_delay_others_nor_spin_the_loop(void **st
     close_loop();
 }
 
-static void a_mass_expiry_lets_input_through(void **state)
+static void a_mass_expiry_lets_input_through(void **)
 {
-    (void)state;
-    open_loop((lapse_driver_options){0});
+    open_loop((lapse_driver_options){});
     for (size_t i = 0; i < COUNT_OF(timers); i++)
         start(&timers[i], send_input_at_first, 0);
     sleep_ns(2 * MILLISECOND);
@@ -162,10 +156,9 @@ static void restart_at_once(lapse_queue *queue, lapse_timer *timer)
     lapse_start(queue, timer, 0);
 }
 
-static void a_timer_that_is_always_due_lets_input_through(void **state)
+static void a_timer_that_is_always_due_lets_input_through(void **)
 {
-    (void)state;
-    open_loop((lapse_driver_options){0});
+    open_loop((lapse_driver_options){});
     start(&timers[0], restart_at_once, 0);
     turn_until_input();
     close_loop();
@@ -179,9 +172,8 @@ static void three_periods(lapse_queue *queue, lapse_periodic *periodic, uint64_t
         lapse_stop(queue, &periodic->timer);
 }
 
-static void the_queue_may_be_used_directly(void **state)
+static void the_queue_may_be_used_directly(void **)
 {
-    (void)state;
     open_loop((lapse_driver_options){.resolution_ns = MILLISECOND});
     sleep_ns(10 * MILLISECOND);
     lapse_periodic periodic;
@@ -198,12 +190,11 @@ static void free_the_driver(lapse_queue *queue, lapse_timer *timer)
 {
     on_time(queue, timer);
     tested->free_driver();
-    driver = NULL;
+    driver = nullptr;
 }
 
-static void a_callback_may_free_the_driver(void **state)
+static void a_callback_may_free_the_driver(void **)
 {
-    (void)state;
     for (lapse_kind kind = LAPSE_WHEEL; kind <= LAPSE_LIST; kind++) {
         open_loop((lapse_driver_options){.kind = kind});
         for (size_t i = 0; i < 10; i++)
@@ -215,10 +206,9 @@ static void a_callback_may_free_the_driver(void **state)
     }
 }
 
-static void only_pending_timers_keep_an_adapters_loop_alive(void **state)
+static void only_pending_timers_keep_an_adapters_loop_alive(void **)
 {
-    (void)state;
-    open_loop((lapse_driver_options){0});
+    open_loop((lapse_driver_options){});
     assert_false(tested->alive());
     const uint64_t delays[] = {HOUR, LAPSE_NEVER};
     for (size_t i = 0; i < COUNT_OF(delays); i++) {
@@ -229,7 +219,7 @@ static void only_pending_timers_keep_an_adapters_loop_alive(void **state)
     }
 
     start(&timers[0], on_time, HOUR);
-    lapse_clear(lapse_driver_queue(driver), NULL);
+    lapse_clear(lapse_driver_queue(driver), nullptr);
     lapse_driver_update(driver);
     assert_false(tested->alive());
 
@@ -239,10 +229,9 @@ static void only_pending_timers_keep_an_adapters_loop_alive(void **state)
     close_loop();
 }
 
-static void an_adapter_can_be_told_not_to_keep_its_loop_alive(void **state)
+static void an_adapter_can_be_told_not_to_keep_its_loop_alive(void **)
 {
-    (void)state;
-    open_loop((lapse_driver_options){0});
+    open_loop((lapse_driver_options){});
     start(&timers[0], on_time, HOUR);
     tested->keep_alive(false);
     assert_false(tested->alive());
@@ -253,9 +242,8 @@ static void an_adapter_can_be_told_not_to_keep_its_loop_alive(void **state)
     close_loop();
 }
 
-static void a_delay_of_0_fires_in_the_next_turn(void **state)
+static void a_delay_of_0_fires_in_the_next_turn(void **)
 {
-    (void)state;
     open_loop((lapse_driver_options){.resolution_ns = HOUR});
     for (size_t count = 1; count <= 100; count++) {
         start(&timers[0], on_time, 0);
@@ -287,9 +275,9 @@ int main(void)
     for (tested = loops;
          tested < loops + COUNT_OF(loops) - (SYSTEM_IS_LINUX ? 0 : DESCRIPTOR_LOOPS); tested++) {
         printf("%s\n", tested->name);
-        failures += cmocka_run_group_tests(tests, NULL, NULL) == 1;
+        failures += cmocka_run_group_tests(tests, nullptr, nullptr) == 1;
         if (tested->alive)
-            failures += cmocka_run_group_tests(adapter_tests, NULL, NULL) == 1;
+            failures += cmocka_run_group_tests(adapter_tests, nullptr, nullptr) == 1;
     }
     close(input);
     return exit_status(failures);

@@ -11,7 +11,8 @@
 
 static const char program[] = BIN_DIR "/" SERVER;
 
-enum { PATIENCE_MS = 60000, CLIENTS = 30 };
+constexpr int PATIENCE_MS = 60000;
+constexpr size_t CLIENTS = 30;
 
 typedef struct {
     uint64_t beat_ns; /* just before its latest heartbeat */
@@ -27,16 +28,15 @@ static int server_port;
 /* *state is the program, if it is not the usual one. */
 static int start_server(void **state)
 {
-    server = process_start(ARGUMENTS(*state ? *state : program, "0", "300"), NULL);
+    server = process_start(ARGUMENTS(*state ? *state : program, "0", "300"), nullptr);
     server_port = loopback_read_port(&server, "listening on", PATIENCE_MS);
     return server_port > 0 ? 0 : -1;
 }
 
-static int stop_server(void **state)
+static int stop_server(void **)
 {
-    (void)state;
     kill(server.pid, SIGTERM);
-    process_result result = process_finish(&server, NULL, 0);
+    process_result result = process_finish(&server, nullptr, 0);
     bool clean = result.status == 128 + SIGTERM && result.output_size == 0;
     process_result_free(&result);
     return clean ? 0 : -1;
@@ -64,7 +64,7 @@ static void check_drop(client *self)
 {
     assert_false(self->dropped);
     assert_true(self->stalled || now_ns() - self->beat_ns >= timeout_ns);
-    assert_true(read(self->fd, &(char){0}, 1) <= 0);
+    assert_true(read(self->fd, &(char){}, 1) <= 0);
     self->dropped = true;
     close(self->fd);
 }
@@ -88,9 +88,8 @@ static void run(client *clients, size_t count, uint64_t time_ns)
     }
 }
 
-static void exactly_the_silent_clients_are_dropped_and_none_early(void **state)
+static void exactly_the_silent_clients_are_dropped_and_none_early(void **)
 {
-    (void)state;
     client clients[CLIENTS];
     for (size_t i = 0; i < CLIENTS; i++)
         clients[i] = join(i % 3 == 0);
@@ -104,15 +103,14 @@ static void exactly_the_silent_clients_are_dropped_and_none_early(void **state)
 }
 
 /* More clients than the server takes events at once, so it meets deadlines before heartbeats. */
-static void a_server_that_was_paused_reads_waiting_heartbeats_first(void **state)
+static void a_server_that_was_paused_reads_waiting_heartbeats_first(void **)
 {
-    (void)state;
     static client clients[600];
     for (size_t i = 0; i < COUNT_OF(clients); i++)
         clients[i] = join(false);
     run(clients, COUNT_OF(clients), timeout_ns / 3);
     kill(server.pid, SIGSTOP);
-    waitpid(server.pid, NULL, WUNTRACED);
+    waitpid(server.pid, nullptr, WUNTRACED);
     sleep_ns(timeout_ns + 50 * MILLISECOND);
     for (size_t i = 0; i < COUNT_OF(clients); i++) {
         struct pollfd hung_up = {.fd = clients[i].fd, .events = POLLIN};
@@ -126,10 +124,9 @@ static void a_server_that_was_paused_reads_waiting_heartbeats_first(void **state
     run(clients, COUNT_OF(clients), 0);
 }
 
-static void a_server_out_of_descriptors_rests_and_then_accepts_again(void **state)
+static void a_server_out_of_descriptors_rests_and_then_accepts_again(void **)
 {
-    (void)state;
-    assert_int_equal(prlimit(server.pid, RLIMIT_NOFILE, &(struct rlimit){20, 20}, NULL), 0);
+    assert_int_equal(prlimit(server.pid, RLIMIT_NOFILE, &(struct rlimit){20, 20}, nullptr), 0);
     client clients[CLIENTS];
     for (size_t i = 0; i < CLIENTS; i++)
         clients[i] = join(true);
@@ -143,14 +140,13 @@ static void one_connections_network_error_does_not_rest_the_listener(void **stat
     client only = join(true);
     run(&only, 1, 0);
     kill(server.pid, SIGTERM);
-    process_result result = process_finish(&server, NULL, 0);
+    process_result result = process_finish(&server, nullptr, 0);
     assert_string_equal(result.errors, "");
     process_result_free(&result);
 }
 
-static void bad_arguments_are_named(void **state)
+static void bad_arguments_are_named(void **)
 {
-    (void)state;
     const char *const cases[][5] = {
         {"PORT", program, "65536"},
         {"TIMEOUT_MS", program, "0", "5s"},
@@ -158,7 +154,7 @@ static void bad_arguments_are_named(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *const *c = cases[i];
-        process_result result = process_run(ARGUMENTS(c[1], c[2], c[3], c[4]), NULL);
+        process_result result = process_run(ARGUMENTS(c[1], c[2], c[3], c[4]), nullptr);
         assert_int_equal(result.status, 2);
         assert_non_null(strstr(result.errors, c[0]));
         process_result_free(&result);
@@ -176,5 +172,5 @@ int main(void)
         cmocka_unit_test(one_connections_network_error_does_not_rest_the_listener),
         cmocka_unit_test(bad_arguments_are_named),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -6,9 +6,8 @@
 #include "probe.h"
 #include "real_time/service.h"
 
-static void count_period(lapse_service *service, lapse_periodic_task *periodic, uint64_t periods)
+static void count_period(lapse_service *, lapse_periodic_task *, uint64_t)
 {
-    (void)service, (void)periodic, (void)periods;
 }
 
 static bool exits_cleanly(pid_t child)
@@ -30,7 +29,7 @@ static void assert_child_is_refused(lapse_service *service, lapse_task *task)
                      lapse_service_stop(service, task) == LAPSE_IDLE &&
                      lapse_service_stop_wait(service, task) == LAPSE_IDLE &&
                      !lapse_service_pending(service, task) && lapse_service_count(service) == 0 &&
-                     lapse_service_close(service, NULL) == 0;
+                     lapse_service_close(service, nullptr) == 0;
         lapse_service_flush(service);
         lapse_service_shutdown(service);
         lapse_service_free(service);
@@ -42,7 +41,7 @@ static void assert_child_is_refused(lapse_service *service, lapse_task *task)
 static void a_child_forked_during_a_callback_gets_errors(void **state)
 {
     probe task;
-    probe_hold(*state, &task, NULL);
+    probe_hold(*state, &task, nullptr);
     assert_child_is_refused(*state, &task.task);
     task.held = false;
     let_pass(*state, MILLISECOND);
@@ -51,7 +50,7 @@ static void a_child_forked_during_a_callback_gets_errors(void **state)
 static void a_child_forked_while_the_lock_is_held_gets_errors(void **state)
 {
     probe task;
-    probe_init(&task, NULL);
+    probe_init(&task, nullptr);
     let_pass(*state, 0);
     service_enter(*state);
     assert_child_is_refused(*state, &task.task);
@@ -61,7 +60,7 @@ static void a_child_forked_while_the_lock_is_held_gets_errors(void **state)
 static void a_child_does_not_keep_its_parents_task_from_running(void **state)
 {
     probe task;
-    probe_init(&task, NULL);
+    probe_init(&task, nullptr);
     let_pass(*state, 0);
     probe_start(*state, &task, 100 * MILLISECOND);
     assert_child_is_refused(*state, &task.task);
@@ -76,9 +75,8 @@ static void leave(void *status)
 }
 
 /* The child's thread ends in a thread-specific destructor, which skips the exit handlers. */
-static void fork_and_return(lapse_service *service, probe *self)
+static void fork_and_return(lapse_service *, probe *self)
 {
-    (void)service;
     static int success;
     pid_t child = fork();
     pthread_key_t key;
@@ -102,7 +100,7 @@ static void a_child_may_make_its_own_service(void **state)
     let_pass(*state, 0); /* a sanitizer's locks do not survive a fork during a thread's start */
     pid_t child = fork();
     if (child == 0) {
-        lapse_service *own = lapse_service_new(NULL);
+        lapse_service *own = lapse_service_new(nullptr);
         let_pass(own, MILLISECOND);
         lapse_service_free(own);
         _exit(0);
@@ -116,7 +114,7 @@ static int early_result;
 static void start_in_child(void)
 {
     probe task;
-    probe_init(&task, NULL);
+    probe_init(&task, nullptr);
     early_result = watched ? probe_start(watched, &task, 0) : 0;
 }
 
@@ -126,13 +124,13 @@ static void a_fork_handler_that_runs_before_the_librarys_gets_errors_too(void **
     pid_t child = fork();
     if (child == 0)
         _exit(early_result != LAPSE_EFORKED);
-    watched = NULL;
+    watched = nullptr;
     assert_true(exits_cleanly(child));
 }
 
 int main(void)
 {
-    pthread_atfork(NULL, NULL, start_in_child);
+    pthread_atfork(nullptr, nullptr, start_in_child);
     const struct CMUnitTest tests[] = {
         SERVICE_TEST(a_child_forked_during_a_callback_gets_errors),
         SERVICE_TEST(a_child_forked_while_the_lock_is_held_gets_errors),
@@ -141,5 +139,5 @@ int main(void)
         SERVICE_TEST(a_fork_handler_that_runs_before_the_librarys_gets_errors_too),
         SERVICE_TEST(a_child_may_make_its_own_service),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

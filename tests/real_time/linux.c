@@ -25,7 +25,7 @@ ssize_t __real_read(int fd, void *bytes, size_t size);
 int __real_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
                           void *argument);
 
-typedef enum { NOTHING, CREATING, SETTING, SPAWNING } call;
+typedef enum : uint8_t { NOTHING, CREATING, SETTING, SPAWNING } call;
 static _Atomic call refused;
 static atomic_int settings, wake_ups, timer_clock, timer_fd;
 static atomic_uint clocks_read;
@@ -60,11 +60,10 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
     return result;
 }
 
-FILE *__wrap_fopen(const char *path, const char *mode)
+FILE *__wrap_fopen(const char *path, const char *)
 {
-    (void)mode;
     assert_non_null(strstr(path, "current_clocksource"));
-    return clock_source[0] ? fmemopen(clock_source, strlen(clock_source), "r") : NULL;
+    return clock_source[0] ? fmemopen(clock_source, strlen(clock_source), "r") : nullptr;
 }
 
 ssize_t __wrap_read(int fd, void *bytes, size_t size)
@@ -89,7 +88,7 @@ static void nothing_due_means_no_wake_up_and_a_later_start_no_system_call(void *
     sleep_ns(50 * MILLISECOND);
     probe tasks[3];
     for (size_t i = 0; i < COUNT_OF(tasks); i++) {
-        probe_init(&tasks[i], NULL);
+        probe_init(&tasks[i], nullptr);
         probe_start(*state, &tasks[i], (i + 2) * HOUR);
     }
     lapse_service_stop(*state, &tasks[0].task);
@@ -107,15 +106,13 @@ static void nothing_due_means_no_wake_up_and_a_later_start_no_system_call(void *
         lapse_service_stop(*state, &tasks[i].task);
 }
 
-static void do_nothing(lapse_queue *queue, lapse_timer *timer)
+static void do_nothing(lapse_queue *, lapse_timer *)
 {
-    (void)queue, (void)timer;
 }
 
-static void the_descriptor_is_set_only_when_the_wake_up_moves_earlier_or_has_passed(void **state)
+static void the_descriptor_is_set_only_when_the_wake_up_moves_earlier_or_has_passed(void **)
 {
-    (void)state;
-    lapse_driver *driver = lapse_driver_new(NULL);
+    lapse_driver *driver = lapse_driver_new(nullptr);
     lapse_timer timer;
     lapse_timer_init(&timer, do_nothing);
     settings = 0;
@@ -137,11 +134,10 @@ static void the_descriptor_is_set_only_when_the_wake_up_moves_earlier_or_has_pas
     lapse_driver_free(driver);
 }
 
-static void a_crowd_brings_the_wake_up_forward_so_that_it_moves_in_good_time(void **state)
+static void a_crowd_brings_the_wake_up_forward_so_that_it_moves_in_good_time(void **)
 {
-    (void)state;
     static lapse_timer crowd[50000];
-    lapse_driver *driver = lapse_driver_new(NULL);
+    lapse_driver *driver = lapse_driver_new(nullptr);
     uint64_t first_ns = now_ns() + HOUR;
     for (size_t i = 0; i < COUNT_OF(crowd); i++) {
         lapse_timer_init(&crowd[i], do_nothing);
@@ -156,16 +152,15 @@ static void a_crowd_brings_the_wake_up_forward_so_that_it_moves_in_good_time(voi
     lapse_driver_free(driver);
 }
 
-static void the_caller_picks_whether_suspension_counts_and_the_wall_clock_never_does(void **state)
+static void the_caller_picks_whether_suspension_counts_and_the_wall_clock_never_does(void **)
 {
-    (void)state;
     for (int counts = 0; counts <= 1; counts++) {
         const clockid_t clock = counts ? CLOCK_BOOTTIME : CLOCK_MONOTONIC;
         clocks_read = 0;
         lapse_service *service =
             lapse_service_new(&(lapse_service_options){.count_suspended = counts});
         probe task;
-        probe_init(&task, NULL);
+        probe_init(&task, nullptr);
         lapse_service_start(service, &task.task, HOUR);
         assert_int_equal(timer_clock, clock);
         assert_int_equal(clocks_read, 1U << clock);
@@ -195,17 +190,15 @@ static void assert_jumps_are_seen(const char *source, bool by_coarse_clock)
     assert_int_equal(early, 0);
 }
 
-static void a_cycle_counter_that_the_kernel_does_not_use_makes_nothing_early(void **state)
+static void a_cycle_counter_that_the_kernel_does_not_use_makes_nothing_early(void **)
 {
-    (void)state;
     assert_jumps_are_seen("hpet\n", false);
     assert_jumps_are_seen("tsc-early\n", false);
     assert_jumps_are_seen("", false);
 }
 
-static void a_cycle_counter_that_a_suspension_resets_makes_nothing_early(void **state)
+static void a_cycle_counter_that_a_suspension_resets_makes_nothing_early(void **)
 {
-    (void)state;
     assert_jumps_are_seen("tsc\n", true);
 }
 
@@ -231,9 +224,8 @@ static void assert_all_released(size_t bytes_before)
     assert_int_equal(fcntl(timer_fd, F_GETFD), -1);
 }
 
-static void a_refused_descriptor_or_thread_is_an_error_and_leaks_nothing(void **state)
+static void a_refused_descriptor_or_thread_is_an_error_and_leaks_nothing(void **)
 {
-    (void)state;
     const struct {
         call which;
         int cause;
@@ -241,7 +233,7 @@ static void a_refused_descriptor_or_thread_is_an_error_and_leaks_nothing(void **
     size_t before = alloc_live_bytes();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         refused = cases[i].which;
-        lapse_service *service = lapse_service_new(NULL);
+        lapse_service *service = lapse_service_new(nullptr);
         refused = NOTHING;
         assert_null(service);
         assert_int_equal(errno, cases[i].cause);
@@ -252,27 +244,25 @@ static void a_refused_descriptor_or_thread_is_an_error_and_leaks_nothing(void **
 static void *make_and_free_while_cancelled(void *finished)
 {
     pthread_cancel(pthread_self());
-    lapse_driver_free(lapse_driver_new(NULL));
-    lapse_service_free(lapse_service_new(NULL));
+    lapse_driver_free(lapse_driver_new(nullptr));
+    lapse_service_free(lapse_service_new(nullptr));
     *(bool *)finished = true;
-    return NULL;
+    return nullptr;
 }
 
-static void a_cancelled_thread_finishes_freeing(void **state)
+static void a_cancelled_thread_finishes_freeing(void **)
 {
-    (void)state;
     size_t before = alloc_live_bytes();
     bool finished = false;
     pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, make_and_free_while_cancelled, &finished), 0);
-    pthread_join(thread, NULL);
+    assert_int_equal(pthread_create(&thread, nullptr, make_and_free_while_cancelled, &finished), 0);
+    pthread_join(thread, nullptr);
     assert_true(finished);
     assert_all_released(before);
 }
 
-static void each_failed_allocation_is_an_error_and_loses_nothing(void **state)
+static void each_failed_allocation_is_an_error_and_loses_nothing(void **)
 {
-    (void)state;
     static probe tasks[300];
     size_t before = alloc_live_bytes();
     for (lapse_kind kind = LAPSE_WHEEL; kind <= LAPSE_LIST; kind++) {
@@ -281,7 +271,7 @@ static void each_failed_allocation_is_an_error_and_loses_nothing(void **state)
             lapse_service *service = lapse_service_new(&(lapse_service_options){.kind = kind});
             assert_true(service || errno == ENOMEM);
             for (size_t i = 0; service && i < COUNT_OF(tasks); i++) {
-                probe_init(&tasks[i], NULL);
+                probe_init(&tasks[i], nullptr);
                 tasks[i].result = probe_start(service, &tasks[i], HOUR);
                 assert_true(tasks[i].result == 0 || tasks[i].result == LAPSE_ENOMEM);
             }
@@ -300,15 +290,13 @@ static void each_failed_allocation_is_an_error_and_loses_nothing(void **state)
     }
 }
 
-static void count_period(lapse_service *service, lapse_periodic_task *periodic, uint64_t periods)
+static void count_period(lapse_service *, lapse_periodic_task *, uint64_t)
 {
-    (void)service, (void)periodic, (void)periods;
     wake_ups++;
 }
 
-static void a_periodic_task_on_a_full_heap_needs_no_memory(void **state)
+static void a_periodic_task_on_a_full_heap_needs_no_memory(void **)
 {
-    (void)state;
     static probe fillers[5000];
     lapse_service *service = lapse_service_new(&(lapse_service_options){.kind = LAPSE_HEAP});
     lapse_periodic_task periodic;
@@ -317,7 +305,7 @@ static void a_periodic_task_on_a_full_heap_needs_no_memory(void **state)
     alloc_fail_after(0);
     int error = 0;
     for (size_t i = 0; !error && i < COUNT_OF(fillers); i++) {
-        probe_init(&fillers[i], NULL);
+        probe_init(&fillers[i], nullptr);
         error = probe_start(service, &fillers[i], HOUR);
     }
     wake_ups = 0;
@@ -331,7 +319,7 @@ static void a_periodic_task_on_a_full_heap_needs_no_memory(void **state)
 static void a_start_that_cannot_set_the_alarm_changes_nothing(void **state)
 {
     probe task;
-    probe_init(&task, NULL);
+    probe_init(&task, nullptr);
     probe_start(*state, &task, HOUR);
     refused = SETTING;
     int error = lapse_service_start(*state, &task.task, 0);
@@ -358,5 +346,5 @@ int main(void)
         cmocka_unit_test(a_periodic_task_on_a_full_heap_needs_no_memory),
         SERVICE_TEST(a_start_that_cannot_set_the_alarm_changes_nothing),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -120,10 +120,10 @@ static void watch_on_ring(int fd)
 static lapse_driver *open_ring(const lapse_driver_options *options, int input)
 {
     if (io_uring_queue_init(8, &ring, 0) != 0)
-        return NULL;
+        return nullptr;
     if (!(ring.features & IORING_FEAT_RSRC_TAGS)) { /* came with multishot polls, in Linux 5.13 */
         io_uring_queue_exit(&ring);
-        return NULL;
+        return nullptr;
     }
     watch_on_ring(lapse_driver_fd(open_poll(options, input)));
     watch_on_ring(input);
@@ -155,9 +155,8 @@ static uv_loop_t uv;
 static uv_poll_t uv_input;
 static lapse_uv *uv_adapter;
 
-static void on_uv_input(uv_poll_t *watcher, int status, int events)
+static void on_uv_input(uv_poll_t *, int, int)
 {
-    (void)watcher, (void)status, (void)events;
     had_input = true;
 }
 
@@ -190,7 +189,7 @@ static void free_uv_driver(void)
 
 static void close_uv(void)
 {
-    uv_close((uv_handle_t *)&uv_input, NULL);
+    uv_close((uv_handle_t *)&uv_input, nullptr);
     uv_run(&uv, UV_RUN_DEFAULT);
     assert_int_equal(uv_loop_close(&uv), 0);
 }
@@ -211,17 +210,16 @@ static struct event_base *base;
 static struct event *event_input;
 static lapse_event *event_adapter;
 
-static void on_event_input(evutil_socket_t fd, short what, void *context)
+static void on_event_input(evutil_socket_t, short, void *)
 {
-    (void)fd, (void)what, (void)context;
     had_input = true;
 }
 
 static lapse_driver *open_event(const lapse_driver_options *options, int input)
 {
     base = event_base_new();
-    event_input = event_new(base, input, EV_READ | EV_PERSIST, on_event_input, NULL);
-    assert_int_equal(event_add(event_input, NULL), 0);
+    event_input = event_new(base, input, EV_READ | EV_PERSIST, on_event_input, nullptr);
+    assert_int_equal(event_add(event_input, nullptr), 0);
     event_adapter = test_malloc(sizeof *event_adapter);
     assert_int_equal(lapse_event_init(event_adapter, base, options), 0);
     return event_adapter->driver;
@@ -249,7 +247,7 @@ static bool event_is_alive(void)
 {
     event_del(event_input);
     bool alive = event_base_loop(base, EVLOOP_NONBLOCK) == 0; /* 1: it has no events */
-    event_add(event_input, NULL);
+    event_add(event_input, nullptr);
     return alive;
 }
 
@@ -259,12 +257,13 @@ static void keep_event_alive(bool keep)
 }
 
 const loop loops[] = {
-    {"poll with a timeout", open_poll, turn_timeout, free_driver, close_poll, NULL, NULL},
+    {"poll with a timeout", open_poll, turn_timeout, free_driver, close_poll, nullptr, nullptr},
     {"libuv", open_uv, turn_uv, free_uv_driver, close_uv, uv_is_alive, keep_uv_alive},
     {"libevent", open_event, turn_event, free_event_driver, close_event, event_is_alive,
      keep_event_alive},
-    {"poll", open_poll, turn_poll, free_driver, close_poll, NULL, NULL},
-    {"epoll", open_epoll, turn_epoll, free_driver, close_epoll, NULL, NULL},
-    {"epoll, edge-triggered", open_epoll_edge, turn_epoll, free_driver, close_epoll, NULL, NULL},
-    {"io_uring", open_ring, turn_ring, free_driver, close_ring, NULL, NULL},
+    {"poll", open_poll, turn_poll, free_driver, close_poll, nullptr, nullptr},
+    {"epoll", open_epoll, turn_epoll, free_driver, close_epoll, nullptr, nullptr},
+    {"epoll, edge-triggered", open_epoll_edge, turn_epoll, free_driver, close_epoll, nullptr,
+     nullptr},
+    {"io_uring", open_ring, turn_ring, free_driver, close_ring, nullptr, nullptr},
 };

@@ -21,6 +21,6 @@ typedef struct {
 
 /* The last DESCRIPTOR_LOOPS poll the descriptor, which only Linux has. */
 extern const loop loops[7];
-enum { DESCRIPTOR_LOOPS = 4 };
+constexpr int DESCRIPTOR_LOOPS = 4;
 
 #endif

@@ -20,7 +20,7 @@ static inline int loopback_read_port(const process *server, const char *words, i
     const char *address = strstr(line, host);
     if (!address || strncmp(line, words, (size_t)(address - line)) != 0)
         return -1;
-    return (int)strtol(address + strlen(host), NULL, 10);
+    return (int)strtol(address + strlen(host), nullptr, 10);
 }
 
 /* A connected socket, or -1. */
@@ -38,7 +38,7 @@ static inline int loopback_connect(int port)
 
 static inline int loopback_own_port(int fd)
 {
-    struct sockaddr_in address = {0};
+    struct sockaddr_in address = {};
     getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof address});
     return ntohs(address.sin_port);
 }

@@ -59,7 +59,7 @@ static inline void probe_hold(lapse_service *service, probe *self,
 static inline void let_pass(lapse_service *service, uint64_t delay_ns)
 {
     probe marker;
-    probe_init(&marker, NULL);
+    probe_init(&marker, nullptr);
     assert_int_equal(probe_start(service, &marker, delay_ns), 0);
     AWAIT(marker.ended);
     lapse_service_stop_wait(service, &marker.task);
@@ -68,7 +68,7 @@ static inline void let_pass(lapse_service *service, uint64_t delay_ns)
 /* cmocka fixtures: *state is a service with the defaults. */
 static inline int service_setup(void **state)
 {
-    return (*state = lapse_service_new(NULL)) ? 0 : -1;
+    return (*state = lapse_service_new(nullptr)) ? 0 : -1;
 }
 
 static inline int service_teardown(void **state)

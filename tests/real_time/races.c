@@ -29,7 +29,7 @@ static void *stop_and_wait(void *argument)
     waiter *self = argument;
     self->result = lapse_service_stop_wait(self->service, self->task);
     self->returned = true;
-    return NULL;
+    return nullptr;
 }
 
 /* Returns with another thread waiting for the callback of `task`. */
@@ -37,14 +37,14 @@ static void waiter_begin(waiter *self, lapse_service *service, lapse_task *task)
 {
     unsigned before = waiters_of(service);
     *self = (waiter){.service = service, .task = task};
-    assert_int_equal(pthread_create(&self->thread, NULL, stop_and_wait, self), 0);
+    assert_int_equal(pthread_create(&self->thread, nullptr, stop_and_wait, self), 0);
     AWAIT(waiters_of(service) > before || self->returned);
     assert_false(self->returned);
 }
 
 static void waiter_end(waiter *self)
 {
-    pthread_join(self->thread, NULL);
+    pthread_join(self->thread, nullptr);
     assert_true(self->returned);
     assert_int_equal(self->result, LAPSE_RUNNING);
 }
@@ -57,7 +57,7 @@ static void restart(lapse_service *service, probe *self)
 static void stop_does_not_wait_and_cancels_a_restart(void **state)
 {
     probe task;
-    probe_hold(*state, &task, NULL);
+    probe_hold(*state, &task, nullptr);
     assert_int_equal(lapse_service_stop(*state, &task.task), LAPSE_RUNNING);
     assert_int_equal(lapse_service_start(*state, &task.task, 0), 0);
     assert_int_equal(lapse_service_stop(*state, &task.task), LAPSE_RUNNING);
@@ -82,7 +82,7 @@ static void stop_wait_undoes_every_start_made_while_it_waits(void **state)
     assert_int_equal(task.result, 0);
     assert_int_equal(lapse_service_stop(*state, &task.task), LAPSE_IDLE);
 
-    task.then = NULL;
+    task.then = nullptr;
     assert_int_equal(probe_start(*state, &task, 0), 0);
     let_pass(*state, MILLISECOND);
     assert_int_equal(task.ended, 2);
@@ -121,9 +121,8 @@ static void close_gate(void)
     gate_open = false;
 }
 
-static void periodic_at_gate(lapse_service *service, lapse_periodic_task *task, uint64_t periods)
+static void periodic_at_gate(lapse_service *, lapse_periodic_task *, uint64_t)
 {
-    (void)service, (void)task, (void)periods;
     pass_gate();
 }
 
@@ -150,9 +149,8 @@ static void stop_wait_ends_a_running_periodic_task(void **state)
     free(stop_wait_for_periodic(*state, periodic_at_gate));
 }
 
-static void stop_and_free_self(lapse_service *service, lapse_periodic_task *task, uint64_t periods)
+static void stop_and_free_self(lapse_service *service, lapse_periodic_task *task, uint64_t)
 {
-    (void)periods;
     pass_gate();
     lapse_service_stop(service, &task->task);
     free(task);
@@ -163,9 +161,8 @@ static void a_callback_may_free_its_task_while_another_thread_waits(void **state
     stop_wait_for_periodic(*state, stop_and_free_self);
 }
 
-static void task_at_gate(lapse_service *service, lapse_task *task)
+static void task_at_gate(lapse_service *, lapse_task *)
 {
-    (void)service, (void)task;
     pass_gate();
 }
 
@@ -179,7 +176,7 @@ static void a_new_task_at_a_running_tasks_address_is_a_stranger(void **state)
     waiter for_the_old;
     waiter_begin(&for_the_old, *state, &reused.task);
 
-    probe_init(&reused, NULL);
+    probe_init(&reused, nullptr);
     assert_int_equal(lapse_service_stop_wait(*state, &reused.task), LAPSE_IDLE);
     assert_int_equal(probe_start(*state, &reused, HOUR), 0);
     assert_int_equal(lapse_service_stop_wait(*state, &reused.task), LAPSE_STOPPED);
@@ -192,17 +189,16 @@ static void a_new_task_at_a_running_tasks_address_is_a_stranger(void **state)
 }
 
 #ifndef _WIN32
-static void ignore(int signal)
+static void ignore(int)
 {
-    (void)signal;
 }
 
 static void neither_a_signal_nor_cancellation_cuts_a_wait_short(void **state)
 {
     probe task;
     waiter other;
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore}, NULL);
-    probe_hold(*state, &task, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore}, nullptr);
+    probe_hold(*state, &task, nullptr);
     waiter_begin(&other, *state, &task.task);
     sleep_ns(5 * MILLISECOND);
     pthread_kill(other.thread, SIGUSR1);
@@ -215,15 +211,14 @@ static void neither_a_signal_nor_cancellation_cuts_a_wait_short(void **state)
 
 #endif
 
-static void after_shutdown_nothing_starts_or_runs_and_stops_still_work(void **state)
+static void after_shutdown_nothing_starts_or_runs_and_stops_still_work(void **)
 {
-    (void)state;
     for (lapse_kind kind = LAPSE_WHEEL; kind <= LAPSE_LIST; kind++) {
         lapse_service *service = lapse_service_new(&(lapse_service_options){.kind = kind});
         probe blocker, running, due;
-        probe_hold(service, &blocker, NULL); /* so that the next two come due in one advance */
+        probe_hold(service, &blocker, nullptr); /* so that the next two come due in one advance */
         probe_init(&running, restart);
-        probe_init(&due, NULL);
+        probe_init(&due, nullptr);
         running.held = true;
         probe_start(service, &running, 0);
         probe_start(service, &due, 0);
@@ -251,11 +246,10 @@ static void restart_until_refused(lapse_service *service, probe *self)
     sleep_ns(MILLISECOND);
 }
 
-static void free_waits_for_the_callback_and_lets_waiters_go(void **state)
+static void free_waits_for_the_callback_and_lets_waiters_go(void **)
 {
-    (void)state;
     for (int round = 0; round < 20; round++) {
-        lapse_service *service = lapse_service_new(NULL);
+        lapse_service *service = lapse_service_new(nullptr);
         probe task;
         waiter waiters[4];
         probe_hold(service, &task, restart_until_refused);
@@ -270,9 +264,8 @@ static void free_waits_for_the_callback_and_lets_waiters_go(void **state)
     }
 }
 
-static void count_entry(lapse_service *service, lapse_task *task)
+static void count_entry(lapse_service *, lapse_task *)
 {
-    (void)service, (void)task;
     entered++;
 }
 
@@ -282,7 +275,7 @@ static void a_mass_expiry_gives_way_to_a_caller_that_waits_its_turn(void **state
     lapse_service *service = *state;
     probe blocker;
     close_gate();
-    probe_hold(service, &blocker, NULL);
+    probe_hold(service, &blocker, nullptr);
     for (size_t i = 0; i < COUNT_OF(crowd); i++) {
         lapse_task_init(&crowd[i], count_entry);
         lapse_service_start(service, &crowd[i], 0);
@@ -313,7 +306,7 @@ static void *call_nonstop(void *service)
 {
     while (calling)
         lapse_service_count(service);
-    return NULL;
+    return nullptr;
 }
 
 /* Says that calls are nonstop just now, which a slow build could not make true. */
@@ -327,13 +320,13 @@ static void a_caller_that_collides_among_nonstop_calls_backs_off(void **state)
     pthread_t threads[2];
     calling = true;
     for (size_t i = 0; i < COUNT_OF(threads); i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, call_nonstop, *state), 0);
+        assert_int_equal(pthread_create(&threads[i], nullptr, call_nonstop, *state), 0);
     do
         feign_nonstop(*state);
     while (backed_off(*state) == 0);
     calling = false;
     for (size_t i = 0; i < COUNT_OF(threads); i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
     assert_int_equal(backed_off(*state), 0);
 }
 
@@ -341,18 +334,18 @@ static void a_caller_that_collides_among_nonstop_calls_backs_off(void **state)
 
 static void *close_at_gate(void *service)
 {
-    return lapse_service_close(service, task_at_gate) == 1 ? service : NULL;
+    return lapse_service_close(service, task_at_gate) == 1 ? service : nullptr;
 }
 
 static void closing_waits_for_the_callback_and_counts_as_one_for_other_threads(void **state)
 {
     probe running, pending;
     close_gate();
-    probe_init(&pending, NULL);
+    probe_init(&pending, nullptr);
     probe_start(*state, &pending, HOUR);
-    probe_hold(*state, &running, NULL);
+    probe_hold(*state, &running, nullptr);
     pthread_t closer;
-    assert_int_equal(pthread_create(&closer, NULL, close_at_gate, *state), 0);
+    assert_int_equal(pthread_create(&closer, nullptr, close_at_gate, *state), 0);
     AWAIT(waiters_of(*state) > 0);
     assert_int_equal(entered, 0);
     running.held = false;
@@ -388,7 +381,7 @@ static void *churn(void *service)
 {
     static _Atomic uint64_t seeds;
     uint64_t seed = seeds++;
-    job *jobs[16] = {0};
+    job *jobs[16] = {};
     for (size_t step = 0, steps = 20000; step < steps + COUNT_OF(jobs); step++) {
         job **slot = &jobs[step < steps ? random_below(&seed, COUNT_OF(jobs)) : step - steps];
         uint64_t action = random_below(&seed, 4), delay = random_below(&seed, 20 * MICROSECOND);
@@ -404,7 +397,7 @@ static void *churn(void *service)
             faults += found == LAPSE_RUNNING && (*slot)->runs == 0;
             faults += lapse_service_stop(service, task) != LAPSE_IDLE;
             free(*slot);
-            *slot = NULL;
+            *slot = nullptr;
         } else if (action == 1) {
             lapse_service_stop(service, task);
         } else {
@@ -414,20 +407,19 @@ static void *churn(void *service)
         if (step % 256 == 0)
             sleep_ns(MICROSECOND);
     }
-    return NULL;
+    return nullptr;
 }
 
-static void many_threads_start_stop_wait_and_free(void **state)
+static void many_threads_start_stop_wait_and_free(void **)
 {
-    (void)state;
     for (lapse_kind kind = LAPSE_WHEEL; kind <= LAPSE_LIST; kind++) {
         lapse_service *service =
             lapse_service_new(&(lapse_service_options){.kind = kind, .resolution_ns = 1000});
         pthread_t threads[8];
         for (size_t i = 0; i < COUNT_OF(threads); i++)
-            assert_int_equal(pthread_create(&threads[i], NULL, churn, service), 0);
+            assert_int_equal(pthread_create(&threads[i], nullptr, churn, service), 0);
         for (size_t i = 0; i < COUNT_OF(threads); i++)
-            pthread_join(threads[i], NULL);
+            pthread_join(threads[i], nullptr);
         let_pass(service, MILLISECOND);
         lapse_service_free(service);
         assert_int_equal(faults, 0);
@@ -455,5 +447,5 @@ int main(void)
         SERVICE_TEST(closing_waits_for_the_callback_and_counts_as_one_for_other_threads),
         cmocka_unit_test(many_threads_start_stop_wait_and_free),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

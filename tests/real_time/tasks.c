@@ -6,9 +6,8 @@
 #include "probe.h"
 #include "support/random.h"
 
-static void no_task_runs_early_on_any_back_end_or_resolution(void **state)
+static void no_task_runs_early_on_any_back_end_or_resolution(void **)
 {
-    (void)state;
     static const uint64_t resolutions[] = {0, 1, 333, 7 * MILLISECOND};
     uint64_t seed = 1;
     for (lapse_kind kind = LAPSE_WHEEL; kind <= LAPSE_LIST; kind++) {
@@ -18,7 +17,7 @@ static void no_task_runs_early_on_any_back_end_or_resolution(void **state)
                                          .count_suspended = SYSTEM_IS_LINUX && r % 2});
             probe probes[50];
             for (size_t i = 0; i < COUNT_OF(probes); i++) {
-                probe_init(&probes[i], NULL);
+                probe_init(&probes[i], nullptr);
                 uint64_t delay = random_below(&seed, 10 * MILLISECOND);
                 assert_int_equal(probe_start(service, &probes[i], delay), 0);
                 sleep_ns(random_below(&seed, 100 * MICROSECOND));
@@ -53,7 +52,7 @@ static void a_start_after_a_long_callback_counts_from_the_real_time(void **state
 static void a_sooner_task_does_not_wait_for_a_later_one(void **state)
 {
     probe later;
-    probe_init(&later, NULL);
+    probe_init(&later, nullptr);
     probe_start(*state, &later, HOUR);
     let_pass(*state, MILLISECOND);
     assert_int_equal(lapse_service_stop(*state, &later.task), LAPSE_STOPPED);
@@ -67,7 +66,7 @@ static void a_delay_that_overflows_stays_pending_and_delays_nothing(void **state
                                INT64_MAX - now_ns() - HOUR, HOUR * 24 * 365 * 100};
     for (size_t i = 0; i < COUNT_OF(delays); i++) {
         probe far;
-        probe_init(&far, NULL);
+        probe_init(&far, nullptr);
         assert_int_equal(probe_start(*state, &far, delays[i]), 0);
         let_pass(*state, MILLISECOND);
         assert_int_equal(lapse_service_postpone(*state, &far.task, delays[i]), 0);
@@ -80,8 +79,8 @@ static void a_delay_that_overflows_stays_pending_and_delays_nothing(void **state
 static void postponing_moves_a_deadline_either_way(void **state)
 {
     probe blocker, task;
-    probe_hold(*state, &blocker, NULL);
-    probe_init(&task, NULL);
+    probe_hold(*state, &blocker, nullptr);
+    probe_init(&task, nullptr);
     assert_int_equal(lapse_service_postpone(*state, &task.task, MILLISECOND), 0);
     assert_int_equal(lapse_service_postpone(*state, &task.task, HOUR), 0);
     blocker.held = false;
@@ -94,20 +93,19 @@ static void postponing_moves_a_deadline_either_way(void **state)
     assert_false(task.early);
 }
 
-enum { CROWD = 100000 };
+constexpr size_t CROWD = 100000;
 static lapse_task crowd[CROWD];
 static atomic_size_t in_order;
 
-static void count_in_order(lapse_service *service, lapse_task *task)
+static void count_in_order(lapse_service *, lapse_task *task)
 {
-    (void)service;
     in_order += task == &crowd[in_order];
 }
 
 static void a_mass_expiry_runs_every_task_in_order(void **state)
 {
     probe blocker;
-    probe_hold(*state, &blocker, NULL);
+    probe_hold(*state, &blocker, nullptr);
     for (size_t i = 0; i < CROWD; i++) {
         lapse_task_init(&crowd[i], count_in_order);
         assert_int_equal(lapse_service_start(*state, &crowd[i], MILLISECOND), 0);
@@ -125,7 +123,9 @@ typedef struct {
     atomic_bool done;
 } metronome;
 
-enum { BEAT_NS = 1700001, BEATS = 100, COARSE_NS = 1000000 };
+constexpr uint64_t BEAT_NS = 1'700'001;
+constexpr uint64_t BEATS = 100;
+constexpr uint64_t COARSE_NS = 1'000'000;
 
 static void beat(lapse_service *service, lapse_periodic_task *periodic, uint64_t periods)
 {
@@ -134,16 +134,15 @@ static void beat(lapse_service *service, lapse_periodic_task *periodic, uint64_t
     self->most_at_once = periods > self->most_at_once ? periods : self->most_at_once;
     self->early |= now_ns() < self->first_ns + (self->periods - 1) * BEAT_NS;
     if (++self->calls == 1)
-        sleep_ns(10 * (uint64_t)BEAT_NS);
+        sleep_ns(10 * BEAT_NS);
     if (self->periods >= BEATS && self->calls > 1) {
         lapse_service_stop(service, &periodic->task);
         self->done = true;
     }
 }
 
-static void a_periodic_task_keeps_its_phase_and_reports_missed_periods(void **state)
+static void a_periodic_task_keeps_its_phase_and_reports_missed_periods(void **)
 {
-    (void)state;
     lapse_service *service =
         lapse_service_new(&(lapse_service_options){.resolution_ns = COARSE_NS});
     metronome self = {.first_ns = now_ns() + MILLISECOND};
@@ -160,15 +159,14 @@ static void a_periodic_task_keeps_its_phase_and_reports_missed_periods(void **st
     assert_in_range(next_ns - self.periods * BEAT_NS, self.first_ns, last_ns + COARSE_NS);
 }
 
-static void count_periods(lapse_service *service, lapse_periodic_task *periodic, uint64_t periods)
+static void count_periods(lapse_service *, lapse_periodic_task *periodic, uint64_t periods)
 {
-    (void)service;
     lapse_container_of(periodic, metronome, periodic)->periods += periods;
 }
 
 static void a_period_that_overflows_runs_once_and_stays_pending(void **state)
 {
-    metronome self = {0};
+    metronome self = {};
     lapse_periodic_task_init(&self.periodic, count_periods);
     assert_int_equal(lapse_service_start_periodic(*state, &self.periodic, 0, UINT64_MAX), 0);
     let_pass(*state, 2 * MILLISECOND);
@@ -195,7 +193,7 @@ static void a_flush_ends_though_more_than_a_batch_is_always_due(void **state)
 
 static void bad_arguments_are_refused(void **state)
 {
-    lapse_task zeroed = {0};
+    lapse_task zeroed = {};
     assert_int_equal(lapse_service_start(*state, &zeroed, 0), LAPSE_EINVAL);
     assert_int_equal(lapse_service_stop_wait(*state, &zeroed), LAPSE_IDLE);
 
@@ -210,20 +208,19 @@ static void bad_arguments_are_refused(void **state)
         assert_null(lapse_service_new(&bad[i]));
         assert_int_equal(errno, EINVAL);
     }
-    lapse_service_free(NULL);
+    lapse_service_free(nullptr);
 }
 
 #ifndef _WIN32
 static bool blocks(int signal)
 {
     sigset_t mask;
-    pthread_sigmask(SIG_SETMASK, NULL, &mask);
+    pthread_sigmask(SIG_SETMASK, nullptr, &mask);
     return sigismember(&mask, signal);
 }
 
-static void check_signals(lapse_service *service, probe *self)
+static void check_signals(lapse_service *, probe *self)
 {
-    (void)service;
     self->result = blocks(SIGINT) && blocks(SIGTERM) && blocks(SIGUSR1) && !blocks(SIGSEGV);
 }
 
@@ -255,5 +252,5 @@ int main(void)
         SERVICE_TEST(the_thread_blocks_signals_and_its_maker_does_not),
 #endif
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -12,9 +12,9 @@
 #include "system/system.h"
 #include "ticks.h"
 
-#define MICROSECOND UINT64_C(1000)
-#define MILLISECOND UINT64_C(1000000)
-#define HOUR (3600000 * MILLISECOND)
+constexpr uint64_t MICROSECOND = 1000;
+constexpr uint64_t MILLISECOND = 1'000'000;
+constexpr uint64_t HOUR = 3'600'000 * MILLISECOND;
 
 static inline uint64_t now_ns(void)
 {
@@ -24,7 +24,7 @@ static inline uint64_t now_ns(void)
 /* For less than a second. */
 static inline void sleep_ns(uint64_t time)
 {
-    nanosleep(&(struct timespec){.tv_nsec = (long)time}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = (long)time}, nullptr);
 }
 
 #define AWAIT(condition)                                                                           \

@@ -10,9 +10,8 @@
 #include "escape.h"
 #include "transition.h"
 
-static void durations_are_exact_and_print_back(void **state)
+static void durations_are_exact_and_print_back(void **)
 {
-    (void)state;
     static const struct {
         const char *typed, *printed;
         uint64_t value;
@@ -32,9 +31,8 @@ static void durations_are_exact_and_print_back(void **state)
     }
 }
 
-static void a_bad_duration_names_its_fault(void **state)
+static void a_bad_duration_names_its_fault(void **)
 {
-    (void)state;
     static const char *const cases[][2] = {
         {"30", "unit"},          {"1h30", "unit"},       {"1M", "unit"},
         {"1e3s", "unit"},        {"", "not a duration"}, {"-1s", "not a duration"},
@@ -46,9 +44,8 @@ static void a_bad_duration_names_its_fault(void **state)
     }
 }
 
-static void the_calendar_agrees_with_libc_on_every_day(void **state)
+static void the_calendar_agrees_with_libc_on_every_day(void **)
 {
-    (void)state;
     int64_t time, last, midnight;
     assert_true(calendar_midnight(FIRST_YEAR, 1, 1, &time));
     assert_true(calendar_midnight(LAST_YEAR, 12, 31, &last));
@@ -72,18 +69,16 @@ static void expect_line(transition change, bool json, const char *expected)
     assert_string_equal(line, expected);
 }
 
-static void a_fraction_has_three_six_or_nine_digits(void **state)
+static void a_fraction_has_three_six_or_nine_digits(void **)
 {
-    (void)state;
     expect_line((transition){SECOND / 2, 10 * MICROSECOND, text_of("k"), "up"}, false,
                 "1970-01-01T00:00:00.500Z\tup\tk\t1970-01-01T00:00:00.000010Z\n");
     expect_line((transition){-1, NO_BEAT, text_of("k"), "down"}, false,
                 "1969-12-31T23:59:59.999999999Z\tdown\tk\t-\n");
 }
 
-static void a_key_cannot_break_out_of_its_line(void **state)
+static void a_key_cannot_break_out_of_its_line(void **)
 {
-    (void)state;
     static const char bytes[] = "\t\n\r\\\"\0\x1b\x7f é\xe9\xed\xa0\x80\xc2\x9b\xc3";
     transition change = {0, NO_BEAT, {bytes, sizeof bytes - 1}, "down"};
     expect_line(change, false,
@@ -101,11 +96,10 @@ static int by_string(const void *left, const void *right)
 }
 
 /* Every key of up to five pieces, among them those that could pass for another's escape. */
-static void no_two_keys_print_alike(void **state)
+static void no_two_keys_print_alike(void **)
 {
-    (void)state;
     static const char *const pieces[] = {"\xe9", "é", "\ufffd", "e9", "\\", "x9b", "\x9b", "ef"};
-    enum { KEYS = 8 * 8 * 8 * 8 * 8 };
+    constexpr size_t KEYS = 8 * 8 * 8 * 8 * 8;
     static char printed[KEYS][96];
     for (int json = 0; json < 2; json++) {
         for (size_t i = 0; i < KEYS; i++) {
@@ -130,5 +124,5 @@ int main(void)
         cmocka_unit_test(a_key_cannot_break_out_of_its_line),
         cmocka_unit_test(no_two_keys_print_alike),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -30,9 +30,8 @@ static void expect_span(const char *options, const char *input, const char *word
     expect_output(replay_with(all, input), "", words);
 }
 
-static void a_zone_gives_each_local_time_its_offset(void **state)
+static void a_zone_gives_each_local_time_its_offset(void **)
 {
-    (void)state;
     expect_output(replay_with(BERLIN, night("2024-03-31", "01:50 01:55 03:00 03:05")), "",
                   "from 2024-03-31T00:50:00Z to 2024-03-31T01:05:00Z: 0 down, 0 up\n");
     expect_span(BERLIN, "2024-01-01 12:00Z,a\n2024-07-01 12:00,a\n",
@@ -48,9 +47,8 @@ static void a_zone_gives_each_local_time_its_offset(void **state)
                    "input:2: its time is in an hour that the clocks of --zone skip");
 }
 
-static void a_zone_gives_its_names_their_offsets(void **state)
+static void a_zone_gives_its_names_their_offsets(void **)
 {
-    (void)state;
     static const char log[] = "2024-11-03 01:58 PDT,a\n2024-11-03 01:01 PST,a\n";
     expect_output(replay_with(KT " --zone=America/Los_Angeles", log), "",
                   "2024-11-03T08:58:00Z to 2024-11-03T09:01:00Z");
@@ -64,9 +62,8 @@ static void a_zone_gives_its_names_their_offsets(void **state)
     expect_span(KT " --zone=America/Chicago", "2024-07-01 12:00 CST,a\n", "T18:00:00Z");
 }
 
-static void a_repeated_hour_is_told_apart_by_order_or_refused(void **state)
+static void a_repeated_hour_is_told_apart_by_order_or_refused(void **)
 {
-    (void)state;
     static const char *const settled[][2] = {
         {"01:59 02:30 02:59 02:01 02:40", "26T23:59:00Z to 2024-10-27T01:40:00Z"},
         {"03:10 02:40 02:01 02:59 02:30", "27T00:30:00Z to 2024-10-27T02:10:00Z"},
@@ -83,18 +80,16 @@ static void a_repeated_hour_is_told_apart_by_order_or_refused(void **state)
                        "does not tell the two");
 }
 
-static void a_repeated_hour_that_turns_no_verdict_need_not_be_told_apart(void **state)
+static void a_repeated_hour_that_turns_no_verdict_need_not_be_told_apart(void **)
 {
-    (void)state;
     static const char nightly[] = "2024-10-26 02:07,a\n2024-10-27 02:07,a\n2024-10-28 02:07,a\n";
     expect_output(replay_with(BERLIN " --timeout=30h", nightly), "", "0 down");
     expect_refusal(replay_with(BERLIN " --timeout=24.5h", nightly), 1, "input:2: its time is in");
     expect_refusal(replay_with(BERLIN " --gaps", nightly), 1, "input:2: its time is in");
 }
 
-static void times_that_follow_a_clock_change_ask_for_their_zone(void **state)
+static void times_that_follow_a_clock_change_ask_for_their_zone(void **)
 {
-    (void)state;
     static const char *const local[][2] = {
         {"2024-03-31", "01:50 01:55 03:00 03:05"},       {"2024-03-31", "04:05 04:00 02:55 02:50"},
         {"2024-03-31", "00:15 00:45 02:15 02:45"},       {"2024-03-10", "01:50 01:55 03:20 03:25"},
@@ -112,9 +107,8 @@ static void times_that_follow_a_clock_change_ask_for_their_zone(void **state)
         expect_span(KT, night(others[i][0], others[i][1]), "read as UTC");
 }
 
-static void a_verdict_that_a_clock_change_would_turn_asks_for_the_zone(void **state)
+static void a_verdict_that_a_clock_change_would_turn_asks_for_the_zone(void **)
 {
-    (void)state;
     static const char spring[] = "2024-03-29 09:00,a\n2024-03-30 09:00,a\n2024-03-31 10:00,a\n";
     static const char autumn[] = "2024-11-02 12:00,a\n2024-11-02 18:00,a\n2024-11-03 05:30,a\n";
     expect_refusal(replay_with(KT " --timeout=24.5h", spring), 1, "whether 'a' was down between");
@@ -142,9 +136,8 @@ static void a_verdict_that_a_clock_change_would_turn_asks_for_the_zone(void **st
     process_result_free(&result);
 }
 
-static void a_missing_year_rolls_over_with_the_rows(void **state)
+static void a_missing_year_rolls_over_with_the_rows(void **)
 {
-    (void)state;
     static const char *const logs[][2] = {
         {"Dec 31 23:58:00,a\nJan  1 00:01:00,a\nDec 31 23:59:00,a\n",
          "2023-12-31T23:58:00Z to 2024-01-01"},
@@ -166,12 +159,11 @@ static void a_missing_year_rolls_over_with_the_rows(void **state)
                    "input:2: time '00:01:00' goes back");
 }
 
-static void by_default_no_row_is_in_the_future(void **state)
+static void by_default_no_row_is_in_the_future(void **)
 {
-    (void)state;
     for (int days = -3; days <= 3; days += 6) {
         struct tm parts;
-        gmtime_r(&(time_t){time(NULL) + days * 86400L}, &parts);
+        gmtime_r(&(time_t){time(nullptr) + days * 86400L}, &parts);
         if (parts.tm_mon == 1 && parts.tm_mday == 29)
             parts.tm_mday--;
         char row[64], words[64];
@@ -181,9 +173,8 @@ static void by_default_no_row_is_in_the_future(void **state)
     }
 }
 
-static void a_time_far_from_the_others_is_a_bad_row(void **state)
+static void a_time_far_from_the_others_is_a_bad_row(void **)
 {
-    (void)state;
     static const char *const logs[][3] = {
         {KT, "1593525900,a\n\n2106-02-07T06:28:15Z,b\n1593525901,a\n",
          "input:3: its time is over a year"},
@@ -222,5 +213,5 @@ int main(void)
         cmocka_unit_test(by_default_no_row_is_in_the_future),
         cmocka_unit_test(a_time_far_from_the_others_is_a_bad_row),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

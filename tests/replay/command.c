@@ -16,20 +16,18 @@
 
 static const char sample[] = SOURCE_DIR "/examples/beats.csv";
 
-static void help_and_version_go_to_standard_output(void **state)
+static void help_and_version_go_to_standard_output(void **)
 {
-    (void)state;
-    expect_output(process_run(ARGUMENTS(lapse, "--version"), NULL), "lapse " LAPSE_VERSION "\n",
+    expect_output(process_run(ARGUMENTS(lapse, "--version"), nullptr), "lapse " LAPSE_VERSION "\n",
                   "");
-    process_result result = process_run(REPLAY("--help"), NULL);
+    process_result result = process_run(REPLAY("--help"), nullptr);
     assert_int_equal(result.status, 0);
     assert_non_null(strstr(result.output, "--time-format"));
     process_result_free(&result);
 }
 
-static void bad_usage_exits_2(void **state)
+static void bad_usage_exits_2(void **)
 {
-    (void)state;
     static const char *const cases[][2] = {
         {"--timeout=0", "more than zero"},
         {"--timeout=0s", "more than zero"},
@@ -46,15 +44,14 @@ static void bad_usage_exits_2(void **state)
         {"--what", "'--what'"},
         {"-xy", "'-x'"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        expect_refusal(process_run(BY_NUMBER(cases[i][0]), NULL), 2, cases[i][1]);
-    expect_refusal(process_run(REPLAY("--key=2", "--time=1"), NULL), 2, "--timeout is needed");
-    expect_refusal(process_run(REPLAY("--timeout=1s", "--time=1"), NULL), 2, "--key is needed");
-    expect_refusal(process_run(ARGUMENTS(lapse, "reply"), NULL), 2, "unknown command 'reply'");
+        expect_refusal(process_run(BY_NUMBER(cases[i][0]), nullptr), 2, cases[i][1]);
+    expect_refusal(process_run(REPLAY("--key=2", "--time=1"), nullptr), 2, "--timeout is needed");
+    expect_refusal(process_run(REPLAY("--timeout=1s", "--time=1"), nullptr), 2, "--key is needed");
+    expect_refusal(process_run(ARGUMENTS(lapse, "reply"), nullptr), 2, "unknown command 'reply'");
 }
 
-static void time_ends_at_the_latest_beat_and_a_deadline_is_in_time(void **state)
+static void time_ends_at_the_latest_beat_and_a_deadline_is_in_time(void **)
 {
-    (void)state;
     expect_output(
         process_run(BY_NUMBER("--json"), "0,b\n0,ab\n0,a\n0,c\n30,c\n60,d\n"),
         "{\"time\":\"1970-01-01T00:00:30Z\",\"event\":\"down\",\"key\":\"a\",\"last\":\"1970-01-"
@@ -72,17 +69,15 @@ static void time_ends_at_the_latest_beat_and_a_deadline_is_in_time(void **state)
                   "");
 }
 
-static void no_beats_is_no_failure(void **state)
+static void no_beats_is_no_failure(void **)
 {
-    (void)state;
     static const char *const inputs[] = {"", "\n\r\n", "time,device\n"};
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
         expect_output(process_run(BY_NUMBER("-"), inputs[i]), "", "0 beats of 0 keys");
 }
 
-static void each_file_has_a_layout_of_its_own(void **state)
+static void each_file_has_a_layout_of_its_own(void **)
 {
-    (void)state;
     process_result result =
         process_run(REPLAY("--timeout=90s", "--key=device", "--time=time", "-", sample),
                     "Device;Time\npump;2026-03-09 08:07:50\n");
@@ -94,9 +89,8 @@ static void each_file_has_a_layout_of_its_own(void **state)
                   "175 beats of 5 keys");
 }
 
-static void gaps_show_the_outages_of_each_timeout(void **state)
+static void gaps_show_the_outages_of_each_timeout(void **)
 {
-    (void)state;
     static const char input[] = "0,a\n10,a\n10,a\n20,a\n45,a\n0,b\n5,b\n";
     expect_output(process_run(REPLAY("--gaps", "--key=2", "--time=1", "--time-format=s"), input),
                   "  timeout     outages        gaps\n"
@@ -108,9 +102,8 @@ static void gaps_show_the_outages_of_each_timeout(void **state)
                   "7 beats");
 }
 
-static void the_summary_has_the_worst_key_first(void **state)
+static void the_summary_has_the_worst_key_first(void **)
 {
-    (void)state;
     static const char input[] = "0,ok\n0,a\n20,ok\n40,ok\n40,late\n41,a\n60,ok\n60,a\n80,ok\n80,a\n"
                                 "10,b\n75,b\n";
     expect_output(
@@ -132,13 +125,12 @@ static void the_summary_has_the_worst_key_first(void **state)
 
 static process_result run_on_bytes(const char *bytes, size_t size)
 {
-    process child = process_start(BY_NUMBER("-"), NULL);
+    process child = process_start(BY_NUMBER("-"), nullptr);
     return process_finish(&child, bytes, size);
 }
 
-static void gzip_is_read_whole_or_refused(void **state)
+static void gzip_is_read_whole_or_refused(void **)
 {
-    (void)state;
     process_result packed = process_run(ARGUMENTS("gzip"), "t,k\n1,a\n2,b\n");
     char joined[512] = "";
     size_t size = packed.output_size;
@@ -153,16 +145,15 @@ static void gzip_is_read_whole_or_refused(void **state)
     process_result_free(&packed);
 }
 
-static void a_file_that_cannot_be_read_or_written_exits_1(void **state)
+static void a_file_that_cannot_be_read_or_written_exits_1(void **)
 {
-    (void)state;
-    expect_refusal(process_run(BY_NUMBER(sample, "absent.csv"), NULL), 1,
+    expect_refusal(process_run(BY_NUMBER(sample, "absent.csv"), nullptr), 1,
                    "absent.csv: No such file");
-    expect_refusal(process_run(BY_NUMBER(SOURCE_DIR), NULL), 1, "Is a directory");
+    expect_refusal(process_run(BY_NUMBER(SOURCE_DIR), nullptr), 1, "Is a directory");
     process child = process_start(BY_NUMBER(sample), &(process_options){.output = "/dev/full"});
-    expect_refusal(process_finish(&child, NULL, 0), 1, "No space left");
+    expect_refusal(process_finish(&child, nullptr, 0), 1, "No space left");
     static const char wide[] = "\xff\xfet\0,\0k\0\n\0001\0,\0a\0\n";
-    child = process_start(BY_NUMBER("-"), NULL);
+    child = process_start(BY_NUMBER("-"), nullptr);
     expect_refusal(process_finish(&child, wide, sizeof wide - 1), 1, "UTF-16");
 }
 
@@ -176,12 +167,11 @@ static process_result feed_for_ever(const char *const *arguments, const char *he
     process child = process_start(arguments, &capped);
     for (bool open = process_write(&child, head, strlen(head)); open;)
         open = process_write(&child, block, sizeof block);
-    return process_finish(&child, NULL, 0);
+    return process_finish(&child, nullptr, 0);
 }
 
-static void an_endless_line_is_refused_by_the_limit(void **state)
+static void an_endless_line_is_refused_by_the_limit(void **)
 {
-    (void)state;
     static const char limit[] = "the row is over the limit of 1048576 bytes";
     expect_refusal(feed_for_ever(BY_NUMBER("-"), "", 'x'), 1, limit);
     expect_refusal(feed_for_ever(BY_NUMBER("--skip-bad"), "1,a\n", ','), 1, limit);
@@ -203,25 +193,23 @@ static process_result run_on_long_row(const char *head, char left, size_t count,
     return result;
 }
 
-static void a_limit_is_reached_before_it_is_refused(void **state)
+static void a_limit_is_reached_before_it_is_refused(void **)
 {
-    (void)state;
     static const char json[] = "{\"1\":0,\"2\":\"a\",\"deep\":";
     expect_output(run_on_long_row(json, '[', 127, "1", ']', "}\n"), "", "1 beat ");
     expect_refusal(run_on_long_row(json, '[', 128, "1", ']', "}\n"), 1, "limit of 128 levels");
     expect_refusal(run_on_long_row(json, '[', 400000, "", ']', "}\n"), 1, "limit of 128 levels");
     expect_output(run_on_long_row("0,", 'k', 2048, "", 'k', "\n"), "", "1 beat ");
     expect_refusal(run_on_long_row("0,", 'k', 2048, "k", 'k', "\n"), 1, "limit of 4096 bytes");
-    enum { HALF = (1 << 19) - 3 };
+    constexpr size_t HALF = (1 << 19) - 3;
     expect_output(run_on_long_row("0,a,\n1,a,\"", 'x', HALF, "", '\n', "\"\r\n2,a,"), "",
                   "3 beats");
     expect_refusal(run_on_long_row("0,a\n1,a,", 'x', HALF, "xxx", 'x', "\n"), 1,
                    "input:2: the row");
 }
 
-static void endless_keys_are_refused_when_memory_ends(void **state)
+static void endless_keys_are_refused_when_memory_ends(void **)
 {
-    (void)state;
     if (!process_can_limit_memory)
         skip();
     process child = process_start(BY_NUMBER("-"), &capped);
@@ -229,12 +217,11 @@ static void endless_keys_are_refused_when_memory_ends(void **state)
     for (size_t key = 0, size = 0; process_write(&child, block, size);)
         for (size = 0; size < sizeof block - 32;)
             size += (size_t)sprintf(block + size, "0,%zu\n", key++);
-    expect_refusal(process_finish(&child, NULL, 0), 1, "limit of 64 MiB");
+    expect_refusal(process_finish(&child, nullptr, 0), 1, "limit of 64 MiB");
 }
 
-static void a_long_run_shows_progress_on_a_terminal_and_erases_it(void **state)
+static void a_long_run_shows_progress_on_a_terminal_and_erases_it(void **)
 {
-    (void)state;
     int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
     assert_true(terminal >= 0 && grantpt(terminal) == 0 && unlockpt(terminal) == 0);
     process child = process_start(BY_NUMBER("-"), &(process_options){.errors = ptsname(terminal)});
@@ -243,7 +230,7 @@ static void a_long_run_shows_progress_on_a_terminal_and_erases_it(void **state)
         block[i] = "0,a\n"[i % 4];
     while (poll(&(struct pollfd){terminal, POLLIN, 0}, 1, 10) == 0)
         assert_true(process_write(&child, block, sizeof block));
-    expect_output(process_finish(&child, NULL, 0), "", "");
+    expect_output(process_finish(&child, nullptr, 0), "", "");
 
     char line[1 << 16];
     assert_true(process_read_line(terminal, line, sizeof line, 10000));
@@ -263,7 +250,7 @@ static void expect_hash(const char *file, const char *timeout, const char *key, 
         skip();
     }
     process_result result =
-        process_run(REPLAY("--timeout", timeout, "--key", key, "--time", time, path), NULL);
+        process_run(REPLAY("--timeout", timeout, "--key", key, "--time", time, path), nullptr);
     process_result sum = process_run(ARGUMENTS("sha256sum"), result.output);
     assert_int_equal(result.status, 0);
     assert_memory_equal(sum.output, hash, strlen(hash));
@@ -271,9 +258,8 @@ static void expect_hash(const char *file, const char *timeout, const char *key, 
     process_result_free(&sum);
 }
 
-static void real_logs_give_their_known_outages(void **state)
+static void real_logs_give_their_known_outages(void **)
 {
-    (void)state;
     static const char ships[] = "NYHarbor_2020_06_30_first_hour.csv";
     expect_hash(ships, "180s", "MMSI", "BaseDateTime", "a793d2ec5f411ce1");
     expect_hash(ships, "400s", "MMSI", "BaseDateTime", "fad5423c9328fc71");
@@ -298,5 +284,5 @@ int main(void)
         cmocka_unit_test(a_long_run_shows_progress_on_a_terminal_and_erases_it),
         cmocka_unit_test(real_logs_give_their_known_outages),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

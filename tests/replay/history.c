@@ -13,10 +13,9 @@
 #include "support/failing_alloc.h"
 #include "support/random.h"
 
-static void sorting_orders_any_spread_of_times_and_keeps_every_beat(void **state)
+static void sorting_orders_any_spread_of_times_and_keeps_every_beat(void **)
 {
-    (void)state;
-    enum { MOST = 70000 };
+    constexpr int MOST = 70000;
     static beat beats[MOST];
     static int64_t times[MOST];
     uint64_t seed = 2;
@@ -37,7 +36,7 @@ static void sorting_orders_any_spread_of_times_and_keeps_every_beat(void **state
     }
 }
 
-enum { ROWS = 10000 };
+constexpr size_t ROWS = 10000;
 
 /* Loads rows that each have a new key. All but the last could have the day or the month first. */
 static int load_keys(size_t max_keys, size_t allocations, char *message, size_t size)
@@ -53,7 +52,7 @@ static int load_keys(size_t max_keys, size_t allocations, char *message, size_t 
     input_options options = input_options_new(true);
     input_option(&options, OPTION_KEY, "1");
     input_option(&options, OPTION_TIME, "2");
-    loader into = {0};
+    loader into = {};
     alloc_fail_after(allocations);
     int status = loader_open(&into, &options, 1, max_keys);
     if (!status)
@@ -72,18 +71,16 @@ static int load_keys(size_t max_keys, size_t allocations, char *message, size_t 
     return status;
 }
 
-static void one_key_too_many_is_refused_by_the_limit(void **state)
+static void one_key_too_many_is_refused_by_the_limit(void **)
 {
-    (void)state;
     char message[256];
     assert_int_equal(load_keys(ROWS, SIZE_MAX, message, sizeof message), STATUS_DONE);
     assert_int_equal(load_keys(ROWS - 1, SIZE_MAX, message, sizeof message), STATUS_FAILED);
     assert_non_null(strstr(message, "limit of 9999 keys"));
 }
 
-static void any_failed_allocation_is_reported_and_leaks_nothing(void **state)
+static void any_failed_allocation_is_reported_and_leaks_nothing(void **)
 {
-    (void)state;
     char message[256];
     size_t allocations = 0;
     for (; load_keys(ROWS, allocations, message, sizeof message); allocations++)
@@ -98,5 +95,5 @@ int main(void)
         cmocka_unit_test(one_key_too_many_is_refused_by_the_limit),
         cmocka_unit_test(any_failed_allocation_is_reported_and_leaks_nothing),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

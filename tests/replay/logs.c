@@ -24,7 +24,7 @@ static void expect_all(const sample *samples, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         process_result result = replay(samples[i].key, samples[i].time, samples[i].input);
-        if (result.status != (samples[i].words != NULL) ||
+        if (result.status != (samples[i].words != nullptr) ||
             (!result.status && strcmp(result.output, OUTAGE("a")) != 0))
             print_error("%s\n", samples[i].input);
         if (samples[i].words)
@@ -34,9 +34,8 @@ static void expect_all(const sample *samples, size_t count)
     }
 }
 
-static void a_table_reads_the_same_however_it_was_saved(void **state)
+static void a_table_reads_the_same_however_it_was_saved(void **)
 {
-    (void)state;
     static const char *const tables[] = {
         "t,k\n" T1 ",a\n" T2 ",a",
         "\xef\xbb\xbfT,K\r\n" T1 ",a\r\n" T2 ",a\r\n\x1a",
@@ -56,80 +55,79 @@ static void a_table_reads_the_same_however_it_was_saved(void **state)
         "t k note\n2020-06-30 14:05:00 a all is well\n2020-06-30 14:06:00 a ok\n",
         "t k\n6/30/2020 2:05 PM a\n6/30/2020 2:06 PM a\n"};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
-        expect_all((sample[]){{"k", "t", tables[i], NULL}, {"2", "1", tables[i], NULL}}, 2);
+        expect_all((sample[]){{"k", "t", tables[i], nullptr}, {"2", "1", tables[i], nullptr}}, 2);
 }
 
-static void logs_need_no_option_beyond_their_columns(void **state)
+static void logs_need_no_option_beyond_their_columns(void **)
 {
-    (void)state;
     static const char access[] =
         "a - - [30/Jun/2020:16:05:00 +0200] \"GET /x,y;z HTTP/1.1\" 200 5 \"-\" \"A \\\" B\" a\n"
         "a - me [30/Jun/2020:10:06:00 -0400] \"GET /\\\\\" 200 5 \"-\" \"C (D; E, F)\" a\n";
     static const char python[] = "2020-06-30 14:05:00,000 a up\n2020-06-30 14:06:00,000 a up\n";
     static const char apart[] = "date,time,k\n30/06/2020,14:05,a\n30/06/2020,14:06,a\n";
     static const sample samples[] = {
-        {"1", "4", access, NULL},
-        {"10", "4", access, NULL},
-        {"3", "1", python, NULL},
-        {"2", "1", python, NULL},
-        {"k", "date", apart, NULL},
-        {"k", "time", apart, NULL},
-        {"2", "1", "A title\n\n" T1 ",a\n" T2 ",a\n", NULL},
-        {"2", "1", "sep=;\n" T1 ";a\n" T2 ";a\n", NULL},
-        {"1", "2", "a,1593525900,x;1\na,1593525960,x;2\n", NULL},
-        {"1", "2", "a 2020-06-30 14:05:00,000\na 2020-06-30 14:06:00,000\n", NULL},
-        {"1", "2", "a 1593525900\na 1593525960\n", NULL},
-        {"2", "1", "1593525900,0;a\n1593525960,0;a\n", NULL},
+        {"1", "4", access, nullptr},
+        {"10", "4", access, nullptr},
+        {"3", "1", python, nullptr},
+        {"2", "1", python, nullptr},
+        {"k", "date", apart, nullptr},
+        {"k", "time", apart, nullptr},
+        {"2", "1", "A title\n\n" T1 ",a\n" T2 ",a\n", nullptr},
+        {"2", "1", "sep=;\n" T1 ";a\n" T2 ";a\n", nullptr},
+        {"1", "2", "a,1593525900,x;1\na,1593525960,x;2\n", nullptr},
+        {"1", "2", "a 2020-06-30 14:05:00,000\na 2020-06-30 14:06:00,000\n", nullptr},
+        {"1", "2", "a 1593525900\na 1593525960\n", nullptr},
+        {"2", "1", "1593525900,0;a\n1593525960,0;a\n", nullptr},
         {"c-ip", "date",
          "#Version: 1.0\n#Fields: date time c-ip\n2020-06-30 14:05:00 a\n2020-06-30 14:06:00 a\n",
-         NULL},
+         nullptr},
         {"k", "t", "{\"t\":\"" T1 "\",\"k\":\"a\"}\r\n\n{\"K\":\"\\u0061\",\"t\":1593525960.0}",
-         NULL},
+         nullptr},
         {"at.k", "t",
-         "{\"t\":1593525900000,\"at\":{\"k\":\"a\"}}\n{\"t\":\"" T2 "\",\"at.k\":\"a\"}\n", NULL}};
+         "{\"t\":1593525900000,\"at\":{\"k\":\"a\"}}\n{\"t\":\"" T2 "\",\"at.k\":\"a\"}\n",
+         nullptr}};
     expect_all(samples, COUNT_OF(samples));
 }
 
-static void numbers_side_by_side_are_not_a_date(void **state)
+static void numbers_side_by_side_are_not_a_date(void **)
 {
-    (void)state;
     expect_refusal(replay("2", "1", "10 5 20\n"), 1, "time '10' is not a count");
 }
 
-static void comments_later_headers_and_pairs_read_as_they_are(void **state)
+static void comments_later_headers_and_pairs_read_as_they_are(void **)
 {
-    (void)state;
     static const char zeek[] =
         "#separator \\x09\n#fields\tt\tk\n#types\ttime\taddr\n1593525900.0\ta\n"
         "#close\t2020\n#fields\tn\tk\tt\n1\ta\t1593525960.0\n#close\t2020\n";
     static const sample samples[] = {
-        {"k", "t", zeek, NULL},
+        {"k", "t", zeek, nullptr},
         {"2", "1", zeek, "input:7: below the header on line 6, column 1 is 'n' where it was 't'"},
-        {"2", "1", "# note\n" T1 ",a\n#" T1 ",b\n# \"open\n" T2 ",a\n", NULL},
-        {"k", "t", "t,k\n" T1 ",a\n\nv;k;t\n1;a;" T2 "\n", NULL},
+        {"2", "1", "# note\n" T1 ",a\n#" T1 ",b\n# \"open\n" T2 ",a\n", nullptr},
+        {"k", "t", "t,k\n" T1 ",a\n\nv;k;t\n1;a;" T2 "\n", nullptr},
         {"k", "t",
          T1 ",a\n"
             "t,k\n" T2 ",a\n",
-         NULL},
+         nullptr},
         {"k", "t", "t,k,v\n" T1 ",a,1\nt,v\n" T2 ",1\n",
          "input:4: below the header on line 3, no column"},
         {"k", "t", "t=" T1 " m=\"k=b \\\" k=c\" k=a\nk=\"a\" t=2020-06-30 14:06:00 n=1\n",
          "input:2"},
         {"k", "t", "t=2020-06-30 14:05:00 k=a\nk=\"a\" m=\"k=b \\\" k=c\" t=2020-06-30 14:06:00\n",
-         NULL},
-        {"k", "t", "t=" T1 ", k=a, n=1\nt=" T2 ", k=a, n=2\n", NULL},
-        {"k", "1", T1 " INFO k=a is up\n" T2 " WARN k=a\n", NULL},
+         nullptr},
+        {"k", "t", "t=" T1 ", k=a, n=1\nt=" T2 ", k=a, n=2\n", nullptr},
+        {"k", "1", T1 " INFO k=a is up\n" T2 " WARN k=a\n", nullptr},
         {"k", "d",
-         "d=2020-06-30 c=16:05:00 tz=\"+0200\" k=a\nd=2020-06-30 c=14:06:00 tz=+0000 k=a\n", NULL},
+         "d=2020-06-30 c=16:05:00 tz=\"+0200\" k=a\nd=2020-06-30 c=14:06:00 tz=+0000 k=a\n",
+         nullptr},
         {"k", "t", "t=" T1 " k=bay 2 n=1\n", "where the key 'bay' ends"},
         {"k", "1", T1 " k=rack 1 n=3\n", "where the key 'rack' ends"},
-        {"k", "1", T1 " beat k=a, v=1\n" T2 " beat k=a\n", NULL},
-        {"k", "d", "<189>d=2020-06-30 c=14:05 k=a\n<189>d=2020-06-30 c=14:06 k=a\n", NULL},
+        {"k", "1", T1 " beat k=a, v=1\n" T2 " beat k=a\n", nullptr},
+        {"k", "d", "<189>d=2020-06-30 c=14:05 k=a\n<189>d=2020-06-30 c=14:06 k=a\n", nullptr},
         {"1", "2",
          "a," T1 "\n\xef\xbb\xbf"
          "a," T2 "\n",
-         NULL},
-        {"3", "1", T1 " [x[1] y] a\n-- Reboot --\n" T2 " [x] a\n", NULL},
+         nullptr},
+        {"3", "1", T1 " [x[1] y] a\n-- Reboot --\n" T2 " [x] a\n", nullptr},
         {"1", "2", "a,ok\nb,ok\nc,ok\n", "time 'ok'"},
         {"k", "t", "t Power State k v\n" T1 " on a 1\n", "the header has more words"},
         {"k", "t", "t=" T1 " k=a k=b\n", "named twice"}};
@@ -138,15 +136,14 @@ static void comments_later_headers_and_pairs_read_as_they_are(void **state)
     expect_output(replay("1", "2", "#7," T1 "\n#7," T2 "\n"), OUTAGE("#7"), "");
 }
 
-static void no_part_of_a_time_is_dropped(void **state)
+static void no_part_of_a_time_is_dropped(void **)
 {
-    (void)state;
     static const sample samples[] = {
-        {"4", "1", "2020-06-30 14:05:00, Info a ok\n2020-06-30 14:06:00, Info a ok\n", NULL},
-        {"k", "c", "d,c,h,k\n2020-06-30,2:05,PM,a\n2020-06-30,02:06,pm,a\n", NULL},
-        {"k", "t", "t,o,k\n2020-06-30 16:05,+02:00,a\n2020-06-30 14:06,,a\n", NULL},
-        {"k", "t", "t,tz,k\n2020-06-30 16:05,CEST,a\n2020-06-30 14:06,UTC,a\n", NULL},
-        {"k", "t", "t,land,k\n2020-06-30 14:05,EST,a\n2020-06-30 14:06,EST,a\n", NULL},
+        {"4", "1", "2020-06-30 14:05:00, Info a ok\n2020-06-30 14:06:00, Info a ok\n", nullptr},
+        {"k", "c", "d,c,h,k\n2020-06-30,2:05,PM,a\n2020-06-30,02:06,pm,a\n", nullptr},
+        {"k", "t", "t,o,k\n2020-06-30 16:05,+02:00,a\n2020-06-30 14:06,,a\n", nullptr},
+        {"k", "t", "t,tz,k\n2020-06-30 16:05,CEST,a\n2020-06-30 14:06,UTC,a\n", nullptr},
+        {"k", "t", "t,land,k\n2020-06-30 14:05,EST,a\n2020-06-30 14:06,EST,a\n", nullptr},
         {"k", "t", "t,v,k\n2020-06-30 14:05,-1200,a\n2020-06-30 14:06,-7,a\n",
          "may be the time's zone"},
         {"k", "d", "d,k,c\n2020-06-30,a,14:05\n", "input:2: time '2020-06-30' has no clock"},
@@ -155,11 +152,11 @@ static void no_part_of_a_time_is_dropped(void **state)
         {"k", "t", "t,k,h\n2020-06-30 2:05,a,PM\n", "'PM' may be part of the time"},
         {"k", "t", "t,k,o\n2020-06-30 2:05,a,+0200\n", "'+0200' may be the time's zone"},
         {"k", "t", "t,utc_offset,k\n2020-06-30 2:05,120,a\n", "'120' may be the time's zone"},
-        {"k", "t", "t,offset,k\n2020-07-01 00:05,+10,a\n2020-07-01 01:06,+11,a\n", NULL},
-        {"7", "1", "Wed Jul 1 01:05:00 +11 2020 a\nWed Jul 1 01:06:00 +11 2020 a\n", NULL},
+        {"k", "t", "t,offset,k\n2020-07-01 00:05,+10,a\n2020-07-01 01:06,+11,a\n", nullptr},
+        {"7", "1", "Wed Jul 1 01:05:00 +11 2020 a\nWed Jul 1 01:06:00 +11 2020 a\n", nullptr},
         {"k", "t", "t,delta,k\n2020-06-30 14:05,-05,a\n", "'-05' may be the time's zone"},
         {"k", "t", "t,k,zone\n2020-06-30 14:05,a,PDT\n", "'PDT' may be the time's zone"},
-        {"k", "t", "t,k,zone\n2020-06-30 14:05,a,north\n2020-06-30 14:06,a,3\n", NULL},
+        {"k", "t", "t,k,zone\n2020-06-30 14:05,a,north\n2020-06-30 14:06,a,3\n", nullptr},
         {"k", "t", "t,year,k\nJun 30 14:05:00,2019,a\n", "'2019' may be the time's year"},
         {"1", "2", "a Jun 30 14:00:00 2011\na Jun 30 14:01:00 2012\n", "may be the time's year"},
         {"k", "d", "d,x,k\n2020-06-30,010000,a\n", "has no clock"},
@@ -172,9 +169,8 @@ static void no_part_of_a_time_is_dropped(void **state)
     expect_all(samples, COUNT_OF(samples));
 }
 
-static void each_guess_has_an_option(void **state)
+static void each_guess_has_an_option(void **)
 {
-    (void)state;
     static const char *const cases[][3] = {
         {"--key=k --time=d", "d,k,c\n2020-06-30,a,14:05\n2020-06-30,a,14:06\n", "--time=c"},
         {"--key=k --time=d",
@@ -198,9 +194,8 @@ static void each_guess_has_an_option(void **state)
     expect_output(replay("1", "2", "rack|1,1593525900\nrack|1,1593525960\n"), OUTAGE("rack|1"), "");
 }
 
-static void a_pattern_reads_any_other_shape(void **state)
+static void a_pattern_reads_any_other_shape(void **)
 {
-    (void)state;
     expect_output(replay_with("--timeout=30s --pattern=h=(?<key>\\w+).*@(?<time>\\S+)",
                               "env,h=a,x=1 @" T1 "\n\nnoise\nh=a @1593525960000\n"),
                   OUTAGE("a"), "1 line did not match");
@@ -226,18 +221,16 @@ static void a_pattern_reads_any_other_shape(void **state)
                   "1 beat");
 }
 
-static void a_key_keeps_its_bytes(void **state)
+static void a_key_keeps_its_bytes(void **)
 {
-    (void)state;
     expect_output(replay("2", "1", T1 ",\"x,\"\"y\"\"\n\\\"\n" T2 ",\"x,\"\"y\"\"\n\\\"\n"),
                   OUTAGE("x,\"y\"\\n\\\\"), "");
     expect_output(replay("k", "t", "{\"t\":\"" T1 "\",\"k\":7}\n{\"t\":\"" T2 "\",\"k\":\"7\"}\n"),
                   OUTAGE("7"), "");
 }
 
-static void a_row_that_may_be_a_beat_is_never_passed_over(void **state)
+static void a_row_that_may_be_a_beat_is_never_passed_over(void **)
 {
-    (void)state;
     static const sample samples[] = {
         {"k", "t", "t,k\n" T1 ",a\nsoon,a\n", "input:3: time 'soon'"},
         {"k", "t", "t,k,v\n" T1 ",a,\"1\r\n2\"\r\n" T2 ",,\n", "input:4: the key is empty"},
@@ -270,9 +263,8 @@ static void a_row_that_may_be_a_beat_is_never_passed_over(void **state)
     expect_all(samples, COUNT_OF(samples));
 }
 
-static void json_that_would_merge_keys_is_refused(void **state)
+static void json_that_would_merge_keys_is_refused(void **)
 {
-    (void)state;
     static const sample samples[] = {
         {"k", "t", "{\"t\":1593525900,\"k\":\"\\ud800\"}\n", "input:1: member 'k' has a surrogate"},
         {"k", "t", "{\"t\":1593525900,\"k\":\"x\\uDC01\"}\n",
@@ -286,7 +278,7 @@ static void json_that_would_merge_keys_is_refused(void **state)
         {"k", "t",
          "{\"t\":\"" T1 "\",\"k\":\"a\",\"\\\\u0000\":\"\\u0000\\\":\\ud800\"}\n"
          "{\"t\":\"" T2 "\",\"k\":\"a\",\"v\":NaN}\n",
-         NULL}};
+         nullptr}};
     expect_all(samples, COUNT_OF(samples));
     expect_output(
         replay("k", "t",
@@ -301,9 +293,8 @@ static void json_that_would_merge_keys_is_refused(void **state)
     process_result_free(&result);
 }
 
-static void a_first_row_is_not_taken_for_the_header_in_silence(void **state)
+static void a_first_row_is_not_taken_for_the_header_in_silence(void **)
 {
-    (void)state;
     static const char *const headers[] = {"b,Created_At,", "Device ID,garbage,", "b,garbage,volts"};
     static const char *const beats[] = {"b,garbage", "b,timeout,3", "device-b,garbage,NULL"};
     for (size_t i = 0; i < COUNT_OF(headers); i++) {
@@ -316,10 +307,10 @@ static void a_first_row_is_not_taken_for_the_header_in_silence(void **state)
     expect_refusal(replay("1", "2", "b,NULL\na," T1 "\n"), 1, "input:1: time 'NULL'");
 
     static const sample samples[] = {
-        {"1", "2", "# Exported,2020-07-01T00:00Z\na," T1 "\na," T2 "\n", NULL},
-        {"1", "2", "Exported,2020-07-01T00:00Z\ndevice,time\na," T1 "\na," T2 "\n", NULL},
-        {"1", "2", "a," T1 "\ndevice,time\na," T2 "\n", NULL},
-        {"2", "1", "last_heartbeat,service\n" T1 ",a\n" T2 ",a\n", NULL},
+        {"1", "2", "# Exported,2020-07-01T00:00Z\na," T1 "\na," T2 "\n", nullptr},
+        {"1", "2", "Exported,2020-07-01T00:00Z\ndevice,time\na," T1 "\na," T2 "\n", nullptr},
+        {"1", "2", "a," T1 "\ndevice,time\na," T2 "\n", nullptr},
+        {"2", "1", "last_heartbeat,service\n" T1 ",a\n" T2 ",a\n", nullptr},
         {"2", "1", "no data,b\n" T1 ",a\n", "give --header"},
         {"2", "1", "0,1\n" T1 ",a\n", "give --header"},
         {"k", "t", "t,k\n" T1 ",a\n#VALUE!,a\n", "input:3: time '#VALUE!'"},
@@ -333,9 +324,8 @@ static void a_first_row_is_not_taken_for_the_header_in_silence(void **state)
     expect_refusal(replay("1", "2", input), 1, "input:1: time 'time'");
 }
 
-static void a_stray_separator_cannot_move_the_key(void **state)
+static void a_stray_separator_cannot_move_the_key(void **)
 {
-    (void)state;
     static const char moved[] = "input:2: the row has 4 fields and the header 3";
     static const sample samples[] = {
         {"k", "t", "t,name,k\n" T1 ",Doe, Jo,a\n", moved},
@@ -347,11 +337,11 @@ static void a_stray_separator_cannot_move_the_key(void **state)
         {"k", "t", "k,v,t\na,1,5,1593525900\n", "input:2: time '5'"},
         {"k", "t", "k,v,from,t\na,1,5," T1 "," T2 "\n", "input:2: the row has 5"},
         {"k", "t", "t,v,k,note\n" T1 ",1,a,\n" T2 ",1,5,a,\n", "input:3: the row has 5"},
-        {"k", "t", "t,v,k,note\n" T1 ",1,a,,\n" T2 ",1,a,,\n", NULL},
-        {"k", "t", "t,v,k\n" T1 ",1,a\n" T2 ",1,a,,\n", NULL},
-        {"k", "t", "t,v,k,note\n" T1 ",\"1,5\",a,\"x,y\"\n" T2 ",1,a,well, thanks, you\n", NULL},
-        {"k", "t", "t,k,v\n" T1 ",a,1,5\n" T2 ",a,2,5\n", NULL},
-        {"k", "t", "t,k,v\n" T1 ",a,1\n" T2 ",a,{\"x\":1,\"y\":2}\n", NULL},
+        {"k", "t", "t,v,k,note\n" T1 ",1,a,,\n" T2 ",1,a,,\n", nullptr},
+        {"k", "t", "t,v,k\n" T1 ",1,a\n" T2 ",1,a,,\n", nullptr},
+        {"k", "t", "t,v,k,note\n" T1 ",\"1,5\",a,\"x,y\"\n" T2 ",1,a,well, thanks, you\n", nullptr},
+        {"k", "t", "t,k,v\n" T1 ",a,1,5\n" T2 ",a,2,5\n", nullptr},
+        {"k", "t", "t,k,v\n" T1 ",a,1\n" T2 ",a,{\"x\":1,\"y\":2}\n", nullptr},
         {"k", "t", "t,k,v\n" T1 ",rack,1,5\n" T2 ",a,1\n", moved},
         {"k", "t", "t,k,v\n" T1 ",Doe,Jo,ok\n" T2 ",Doe,Al,ok\n", moved},
         {"2", "1", T1 ",Doe,Jo,1\n" T1 ",Doe,Al,2\n" T1 ",a,3\n" T2 ",a,3\n",
@@ -360,35 +350,35 @@ static void a_stray_separator_cannot_move_the_key(void **state)
         {"k", "t", "t,k\n" T1 ",rack,1\n" T2 ",rack,2\n", "input:2: the row has 3"},
         {"k", "t", "t k\n" T1 " a\n" T2 " bay 2\n", "input:3: the row has 3"},
         {"3", "1", T1 ",x,a\n" T1 ",x, y,a\n" T2 ",x, z,a\n", "input:2: the row has 4"},
-        {"k", "t", "k,t,v\na,1593525900,1,5\na," T2 ",x,y\n", NULL},
+        {"k", "t", "k,t,v\na,1593525900,1,5\na," T2 ",x,y\n", nullptr},
         {"3", "1", T1 ",1,a\n" T2 ",1,a,more\n", "input:2: the row has 4"}};
     expect_all(samples, COUNT_OF(samples));
 }
 
-static void a_zone_name_is_neither_dropped_nor_the_key(void **state)
+static void a_zone_name_is_neither_dropped_nor_the_key(void **)
 {
-    (void)state;
     static const char zoned[] = "2020-06-30 16:05:00 CEST a\n2020-06-30 10:06:00 EDT a\n";
     static const sample samples[] = {
-        {"2", "1", zoned, NULL},
-        {"4", "1", zoned, NULL},
-        {"1", "2", "a 2020-06-30T16:05:00 CEST\na 2020-06-30T14:06:00 UTC\n", NULL},
-        {"2", "1", "Tue Jun 30 16:05:00 CEST 2020 a\nTue Jun 30 23:06:00 JST 2020 a\n", NULL},
-        {"2", "1", "2020-06-30 15:05:00 +0100 BST a\n2020-06-30 15:06:00 +0100 BST a\n", NULL},
-        {"2", "1", "2020-06-30 15:05:00 CET,a\n2020-06-30 16:06:00 CEST,a\n", NULL},
+        {"2", "1", zoned, nullptr},
+        {"4", "1", zoned, nullptr},
+        {"1", "2", "a 2020-06-30T16:05:00 CEST\na 2020-06-30T14:06:00 UTC\n", nullptr},
+        {"2", "1", "Tue Jun 30 16:05:00 CEST 2020 a\nTue Jun 30 23:06:00 JST 2020 a\n", nullptr},
+        {"2", "1", "2020-06-30 15:05:00 +0100 BST a\n2020-06-30 15:06:00 +0100 BST a\n", nullptr},
+        {"2", "1", "2020-06-30 15:05:00 CET,a\n2020-06-30 16:06:00 CEST,a\n", nullptr},
         {"k", "date", "date time v k\n2020-06-30 16:05 CEST 1 a\n2020-06-30 16:06 CEST 1 a\n",
-         NULL},
-        {"k", "date", "date time tz k\n2020-06-30 16:05 CEST a\n2020-06-30 16:06 CEST a\n", NULL},
-        {"4", "1", "2020-06-30 14:05:00 INFO a\n2020-06-30 14:06:00 WARN a\n", NULL},
-        {"2", "1", "2020-06-30 11:05:00 -03 a\n2020-06-30 11:06:00 -03 a\n", NULL},
-        {"3", "1", T1 " Asia/dc1 a\n" T2 " Asia/dc2 a\n", NULL},
+         nullptr},
+        {"k", "date", "date time tz k\n2020-06-30 16:05 CEST a\n2020-06-30 16:06 CEST a\n",
+         nullptr},
+        {"4", "1", "2020-06-30 14:05:00 INFO a\n2020-06-30 14:06:00 WARN a\n", nullptr},
+        {"2", "1", "2020-06-30 11:05:00 -03 a\n2020-06-30 11:06:00 -03 a\n", nullptr},
+        {"3", "1", T1 " Asia/dc1 a\n" T2 " Asia/dc2 a\n", nullptr},
         {"3", "1", "2020-06-30 16:05:00 CEST a\n", "input:1: 'CEST' may be the key"},
         {"3", "1", "2020-06-30 14:05 a x\n2020-06-30 16:06 CEST a x\n",
          "input:2: 'CEST' may be part"},
-        {"3", "1", T1 " HST a\n" T2 " HST a\n", NULL},
+        {"3", "1", T1 " HST a\n" T2 " HST a\n", nullptr},
         {"2", "1", "2020-06-30 14:05:00\n", "input:1: there is no column"},
         {"2", "1", "2020-06-30 14:05:00 Europe/Paris a\n", "zone's name"},
-        {"2", "1", "2020-06-30 16:05:00 (CEST) a\n2020-06-30 16:06:00 (CEST) a\n", NULL},
+        {"2", "1", "2020-06-30 16:05:00 (CEST) a\n2020-06-30 16:06:00 (CEST) a\n", nullptr},
         {"2", "1", "2020-06-30 14:05:00 CST a\n",
          "input:1: time '2020-06-30 14:05:00 CST' has a zone"},
         {"1", "2", "a 2020-06-30 14:05:00 IST\n",
@@ -402,9 +392,8 @@ static void a_zone_name_is_neither_dropped_nor_the_key(void **state)
         "", "3 keys from 2020-06-30T14:05:00Z");
 }
 
-static void a_column_that_is_not_there_lists_those_that_are(void **state)
+static void a_column_that_is_not_there_lists_those_that_are(void **)
 {
-    (void)state;
     static const sample samples[] = {
         {"id", "t", "A title\nt;k\n1;a\n",
          "no column is named 'id'; give a number, or one of 't', 'k'"},
@@ -418,9 +407,8 @@ static void a_column_that_is_not_there_lists_those_that_are(void **state)
     expect_all(samples, COUNT_OF(samples));
 }
 
-static void a_later_row_settles_day_against_month(void **state)
+static void a_later_row_settles_day_against_month(void **)
 {
-    (void)state;
     expect_output(replay("2", "1", "01/02/2020 00:30 +0100,a\n13/01/2020,b\n"),
                   "2020-01-13T00:00:30Z\tdown\tb\t2020-01-13T00:00:00Z\n",
                   "to 2020-01-31T23:30:00Z");
@@ -432,9 +420,8 @@ static void a_later_row_settles_day_against_month(void **state)
     expect_output(replay("2", "1", "05/05/2020,a\n"), "", "from 2020-05-05T");
 }
 
-static void what_the_file_cannot_settle_is_not_guessed(void **state)
+static void what_the_file_cannot_settle_is_not_guessed(void **)
 {
-    (void)state;
     static const sample samples[] = {
         {"2", "1", "01/01/2020,a\n01/02/2020,a\n", "input:2: nothing in the file settles"},
         {"2", "1", "01.02.2020,a\n", "--time-format dmy or mdy"},
@@ -448,9 +435,8 @@ static void what_the_file_cannot_settle_is_not_guessed(void **state)
                   "", "from 2020-01-02T");
 }
 
-static void skipped_rows_are_counted_and_the_rest_are_kept(void **state)
+static void skipped_rows_are_counted_and_the_rest_are_kept(void **)
 {
-    (void)state;
     expect_output(process_run(REPLAY("--timeout=30s", "--key=k", "--time=t", "--skip-bad"),
                               "t,k\n(UTC),\n" T1 ",a\n\n,\n1,\"open\nsoon,a\n" T2 ",a\nTotal,2\n"),
                   OUTAGE("a"), "4 bad rows skipped");
@@ -477,5 +463,5 @@ int main(void)
         cmocka_unit_test(what_the_file_cannot_settle_is_not_guessed),
         cmocka_unit_test(skipped_rows_are_counted_and_the_rest_are_kept),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

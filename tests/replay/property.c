@@ -10,7 +10,8 @@
 
 #include "support/random.h"
 
-enum { ROWS_MAX = 60000, BILLION = 1000000000 };
+constexpr int ROWS_MAX = 60000;
+constexpr int64_t BILLION = 1'000'000'000;
 
 typedef struct {
     int64_t time, last;
@@ -138,9 +139,8 @@ static void check_gaps(const char *timeout, const char *input, size_t downs)
     process_result_free(&result);
 }
 
-static void replay_prints_what_the_gaps_of_each_key_imply(void **state)
+static void replay_prints_what_the_gaps_of_each_key_imply(void **)
 {
-    (void)state;
     static model log;
     size_t all_downs = 0;
     for (uint64_t round = 0; round < 120; round++) {
@@ -165,5 +165,5 @@ int main(void)
     setenv("TZ", "UTC", 1); /* for strftime's %s */
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(replay_prints_what_the_gaps_of_each_key_imply)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

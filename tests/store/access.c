@@ -17,16 +17,15 @@ static member *enlist_as(const char *login, const char *path, const char *passwo
     return enlist((lapse_store_options){.url = url, .password = password});
 }
 
-static void bad_options_are_named(void **state)
+static void bad_options_are_named(void **)
 {
-    (void)state;
     const size_t size = sizeof(lapse_store_options);
     const struct {
         lapse_store_options options;
         const char *part;
     } cases[] = {
         {{0, server.url, .timeout = TIMEOUT}, "size"},
-        {{size, NULL, .timeout = TIMEOUT}, "URL"},
+        {{size, nullptr, .timeout = TIMEOUT}, "URL"},
         {{size, server.url, .timeout = LAPSE_STORE_MIN_TIMEOUT - 1}, "at least 100ms"},
         {{size, server.url, .timeout = TIMEOUT, .name = ""}, "name"},
         {{size, server.url, .timeout = TIMEOUT, .name = "{a}"}, "name"},
@@ -40,28 +39,25 @@ static void bad_options_are_named(void **state)
     }
 }
 
-static void a_password_comes_from_the_url_or_else_the_options(void **state)
+static void a_password_comes_from_the_url_or_else_the_options(void **)
 {
-    (void)state;
-    expect_refused(enlist_as(":secret@", "", NULL), "not be set up for a password");
+    expect_refused(enlist_as(":secret@", "", nullptr), "not be set up for a password");
     COMMAND(&server, "CONFIG SET requirepass %s", "se/cr@t %");
-    expect_refused(enlist_as("", "", NULL), "it needs a password");
+    expect_refused(enlist_as("", "", nullptr), "it needs a password");
     expect_refused(enlist_as(":secret@", "", "se/cr@t %"), "wrong user or password");
     await_notice(enlist_as(":se/cr@t%20%25@", "", "secret"), LAPSE_STORE_JOINED);
     await_notice(enlist_as("", "", "se/cr@t %"), LAPSE_STORE_JOINED);
 }
 
-static void a_server_that_repeats_the_password_is_not_quoted(void **state)
+static void a_server_that_repeats_the_password_is_not_quoted(void **)
 {
-    (void)state;
     redis_server_kill(&server);
     redis_server_restart(&server, ARGUMENTS("--rename-command", "AUTH", "LOGIN"));
-    expect_refused(enlist_as(":secret@", "", NULL), "login refused");
+    expect_refused(enlist_as(":secret@", "", nullptr), "login refused");
 }
 
-static void a_user_needs_only_the_rights_that_the_manual_lists(void **state)
+static void a_user_needs_only_the_rights_that_the_manual_lists(void **)
 {
-    (void)state;
     char rule[1024];
     FILE *manual = fopen(SOURCE_DIR "/docs/store.md", "r");
     do
@@ -84,22 +80,21 @@ static void a_user_needs_only_the_rights_that_the_manual_lists(void **state)
     /* It also has every command that the script names. */
     static const char scripts[] = SOURCE_DIR "/src/store/script";
     process_result named =
-        process_run(ARGUMENTS("grep", "-rhoP", "redis.call\\('\\K\\w+", scripts), NULL);
+        process_run(ARGUMENTS("grep", "-rhoP", "redis.call\\('\\K\\w+", scripts), nullptr);
     assert_int_equal(named.status, 0);
     for (char *rest = named.output, *name; (name = strsep(&rest, "\n")) && *name;)
         if (!strcasestr(rule, name))
             fail_msg("the manual's rule lacks %s", name);
     process_result_free(&named);
     COMMAND(&server, "ACL SETUSER guest on >secret ~other:* +@all");
-    expect_refused(enlist_as("guest:secret@", "", NULL), "NOPERM");
+    expect_refused(enlist_as("guest:secret@", "", nullptr), "NOPERM");
     expect_no_other_verdict(enlist_as("lapse@", "", "PASSWORD"));
 }
 
-static void databases_hold_separate_monitors(void **state)
+static void databases_hold_separate_monitors(void **)
 {
-    (void)state;
-    expect_refused(enlist_as("", "/99", NULL), "DB index is out of range");
-    expect_no_other_verdict(enlist_as("", "/3", NULL));
+    expect_refused(enlist_as("", "/99", nullptr), "DB index is out of range");
+    expect_no_other_verdict(enlist_as("", "/3", nullptr));
     assert_int_equal(COMMAND(&server, "DBSIZE"), 0);
 }
 
@@ -124,9 +119,8 @@ int __wrap_getaddrinfo(const char *host, const char *port, const struct addrinfo
     return error ? error : __real_getaddrinfo("127.0.0.1", port, hints, &(*found)->ai_next);
 }
 
-static void a_name_is_looked_up_without_waiting_and_each_address_is_tried(void **state)
+static void a_name_is_looked_up_without_waiting_and_each_address_is_tried(void **)
 {
-    (void)state;
     char twins[64], nobody[64];
     dead_end = reserve_port();
     sem_init(&resolver_may_answer, 0, 0);
@@ -145,9 +139,8 @@ static void a_name_is_looked_up_without_waiting_and_each_address_is_tried(void *
     close(dead_end.holder);
 }
 
-static void a_server_of_another_kind_is_away(void **state)
+static void a_server_of_another_kind_is_away(void **)
 {
-    (void)state;
     const char *answers[] = {"HTTP/1.1 400 Bad Request\r\n\r\n", "+OK\r\n", ":1\r\n", "*0\r\n", ""};
     for (size_t i = 0; i < COUNT_OF(answers); i++) {
         char url[64];
@@ -156,7 +149,7 @@ static void a_server_of_another_kind_is_away(void **state)
         snprintf(url, sizeof url, "redis://127.0.0.1:%d", port.number);
         member *watcher = enlist((lapse_store_options){.url = url});
         run_round(), run_round();
-        int peer = accept4(port.holder, NULL, NULL, SOCK_CLOEXEC);
+        int peer = accept4(port.holder, nullptr, nullptr, SOCK_CLOEXEC);
         assert_int_equal(write(peer, answers[i], strlen(answers[i])), strlen(answers[i]));
         assert_non_null(strstr(await_notice(watcher, LAPSE_STORE_AWAY), url + strlen("redis://")));
         assert_int_equal(watcher->notices[LAPSE_STORE_JOINED], 0);
@@ -165,9 +158,8 @@ static void a_server_of_another_kind_is_away(void **state)
     }
 }
 
-static void one_watcher_too_many_is_refused(void **state)
+static void one_watcher_too_many_is_refused(void **)
 {
-    (void)state;
     const lapse_store_options slow = {.timeout = 60000 * MS};
     member *watchers[64];
     for (size_t i = 0; i < COUNT_OF(watchers); i++)
@@ -190,5 +182,5 @@ int main(void)
 
         FLEET_TEST(one_watcher_too_many_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -21,7 +21,7 @@
 #include "support/redis_server.h"
 #include "watch/client.h"
 
-typedef enum {
+typedef enum : uint8_t {
     WELL,
     KILL,
     RESTART,
@@ -83,7 +83,7 @@ static void start_server(size_t server)
     snprintf(port, sizeof port, "%d", servers[primary].port.number);
     redis_server_restart(&servers[server],
                          ARGUMENTS("--repl-diskless-sync-delay", "0",
-                                   server == primary ? NULL : "--replicaof", "127.0.0.1", port));
+                                   server == primary ? nullptr : "--replicaof", "127.0.0.1", port));
 }
 
 static void start_watcher(size_t index)
@@ -93,7 +93,7 @@ static void start_watcher(size_t index)
     snprintf(url, sizeof url, "%s,127.0.0.1:%d", servers[0].url, servers[1].port.number);
     self->process = process_start(WATCH("--timeout", "1s", "--timeouts", "timeouts", "--udp",
                                         "127.0.0.1:0", "--store", url, "--watcher", name),
-                                  NULL);
+                                  nullptr);
     self->socket = connect_to(await_port(&self->process, "listening on "), SOCK_DGRAM);
     self->held = 0;
     fcntl(self->process.output, F_SETFL, O_NONBLOCK);
@@ -118,7 +118,7 @@ static void read_lines(size_t index)
             if (getenv("LAPSE_TEST_VERBOSE"))
                 printf("%" PRId64 " %zu prints %s\n", now, index, start);
             line printed = parse_line(start);
-            rule_line(strtoul(printed.key + 1, NULL, 10), index, printed.event[0] == 'd',
+            rule_line(strtoul(printed.key + 1, nullptr, 10), index, printed.event[0] == 'd',
                       printed.last_beat / 1000, wall_microseconds() / 1000);
         }
         memmove(self->unread, start, self->held = (size_t)(end - start));
@@ -134,7 +134,7 @@ static void end_watcher(size_t index)
     siginfo_t ended;
     waitid(P_PID, (id_t)self->process.pid, &ended, WEXITED | WNOWAIT);
     read_lines(index);
-    process_result result = process_finish(&self->process, NULL, 0);
+    process_result result = process_finish(&self->process, nullptr, 0);
     process_result_free(&result);
     close(self->socket);
 }
@@ -261,9 +261,8 @@ static void run_step(void)
         run_key(i);
 }
 
-static void no_faults_accuse_a_living_key_or_hide_a_dead_one(void **state)
+static void no_faults_accuse_a_living_key_or_hide_a_dead_one(void **)
 {
-    (void)state;
     write_text("timeouts", "1500ms s*\n");
     redis_server_shift_clocks(0);
     for (size_t i = 0; i < 2; i++) {
@@ -298,8 +297,8 @@ static void no_faults_accuse_a_living_key_or_hide_a_dead_one(void **state)
 
 int main(int argc, char **argv)
 {
-    seconds = argc > 1 ? strtoll(argv[1], NULL, 10) : seconds;
-    seed = argc > 2 ? strtoull(argv[2], NULL, 10) : seed;
+    seconds = argc > 1 ? strtoll(argv[1], nullptr, 10) : seconds;
+    seed = argc > 2 ? strtoull(argv[2], nullptr, 10) : seed;
     setlinebuf(stdout);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_faults_accuse_a_living_key_or_hide_a_dead_one)};

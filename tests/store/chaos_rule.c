@@ -6,13 +6,12 @@
 
 #include "support/test.h"
 
-enum {
-    HISTORY = 256,  /* beats of a key: far longer than any line can be held up */
-    JITTER = 60,    /* between sending a beat and its reaching the store */
-    NOTICE = 200,   /* from a watcher's last word to the store, until its going */
-    RECOVERY = 400, /* for connecting, after a fault that nobody could judge through */
-    SLACK = 700,    /* a killed watcher's backlog holds verdicts for half a second */
-};
+constexpr size_t HISTORY = 256; /* beats of a key: far longer than any line can be held up */
+constexpr int64_t JITTER = 60;  /* between sending a beat and its reaching the store */
+constexpr int64_t NOTICE = 200; /* from a watcher's last word to the store, until its going */
+/* For connecting, after a fault that nobody could judge through. */
+constexpr int64_t RECOVERY = 400;
+constexpr int64_t SLACK = 700; /* a killed watcher's backlog holds verdicts for half a second */
 
 typedef struct {
     int64_t time;
@@ -169,7 +168,7 @@ void rule_step(const conditions *state, int64_t now)
     for (size_t i = 0; i < WATCHERS; i++)
         last_well[i] = state->sick[i] || state->store_sick ? last_well[i] : now;
     /* A long step means that the whole machine may have stood still. */
-    if (state->store_sick || !any_is_well(NULL) || elapsed > 200)
+    if (state->store_sick || !any_is_well(nullptr) || elapsed > 200)
         deaf_until = now + RECOVERY;
 
     for (size_t index = 0; index < KEYS; index++)

@@ -6,11 +6,12 @@
 #ifndef TESTS_STORE_CHAOS_RULE_H
 #define TESTS_STORE_CHAOS_RULE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum { KEYS = 120, WATCHERS = 3, CLOCK_STEP_MS = 3600000 };
+constexpr size_t KEYS = 120;
+constexpr size_t WATCHERS = 3;
+constexpr int64_t CLOCK_STEP_MS = 3'600'000;
 
 /* Every fourth key has the longer timeout. */
 static inline int64_t timeout_of(size_t key)

@@ -7,7 +7,8 @@
 
 #define SHARD "lapse:default:{18}:" /* its slot is on the first node, which is `server` */
 
-enum { SLOT = 511, LIVING = 400 };
+constexpr int SLOT = 511;
+constexpr unsigned LIVING = 400;
 
 static const char *const clustered[] = {"--cluster-enabled",
                                         "yes",
@@ -15,7 +16,7 @@ static const char *const clustered[] = {"--cluster-enabled",
                                         "0",
                                         "--cluster-node-timeout",
                                         "60000",
-                                        NULL};
+                                        nullptr};
 static redis_server second, third, replica;
 static redis_server *const nodes[] = {&server, &second, &third, &replica};
 static char ids[COUNT_OF(nodes)][41];
@@ -47,7 +48,7 @@ static int form_cluster(void **state)
     await_notice(other, LAPSE_STORE_JOINED);
     one->last = other->first = LIVING / 2;
     other->last = LIVING;
-    *state = NULL;
+    *state = nullptr;
     return 0;
 }
 
@@ -68,9 +69,8 @@ static void expect_working(void)
     expect_numbers(other, LAPSE_STORE_DOWN, first, next);
 }
 
-static void shards_are_spread_evenly_and_found_from_any_node(void **state)
+static void shards_are_spread_evenly_and_found_from_any_node(void **)
 {
-    (void)state;
     expect_working();
     expect_same_history(one, other);
     unsigned sixteenths = 0;
@@ -89,9 +89,8 @@ static void migrate(const char *part)
     COMMAND(&server, "MIGRATE 127.0.0.1 %d " SHARD "%s 0 60000", second.port.number, part);
 }
 
-static void a_shard_works_at_each_stage_of_moving_to_another_node(void **state)
+static void a_shard_works_at_each_stage_of_moving_to_another_node(void **)
 {
-    (void)state;
     COMMAND(&second, "CLUSTER SETSLOT %d IMPORTING %s", SLOT, ids[0]);
     COMMAND(&server, "CLUSTER SETSLOT %d MIGRATING %s", SLOT, ids[1]);
     expect_working();
@@ -116,9 +115,8 @@ static void a_shard_works_at_each_stage_of_moving_to_another_node(void **state)
     assert_int_equal(one->notices[LAPSE_STORE_RESET], 0);
 }
 
-static void watchers_find_the_replica_that_takes_over_from_their_first_node(void **state)
+static void watchers_find_the_replica_that_takes_over_from_their_first_node(void **)
 {
-    (void)state;
     RUN_UNTIL(says(&replica, "INFO replication", "master_link_status:up"));
     redis_server_kill(&server);
     RUN_UNTIL(one->away && other->away);

@@ -14,30 +14,27 @@
 
 static redis_server server;
 
-static int start_server(void **state)
+static int start_server(void **)
 {
-    (void)state;
-    server = redis_server_start(NULL);
+    server = redis_server_start(nullptr);
     return unsetenv("LAPSE_STORE_PASSWORD");
 }
 
-static int stop_server(void **state)
+static int stop_server(void **)
 {
-    (void)state;
     redis_server_stop(&server);
     return 0;
 }
 
 static process start_joined(const char *const *arguments)
 {
-    process watcher = process_start(arguments, NULL);
+    process watcher = process_start(arguments, nullptr);
     await_message(&watcher, "joined the store");
     return watcher;
 }
 
-static void watchers_print_the_same_lines_and_outlive_each_other(void **state)
+static void watchers_print_the_same_lines_and_outlive_each_other(void **)
 {
-    (void)state;
     process one = start_joined(SHARED(server.url)), other = start_joined(SHARED(server.url));
     send_text(&one, "a\n");
     line down = expect_line(&one, "down", "a");
@@ -54,9 +51,8 @@ static void watchers_print_the_same_lines_and_outlive_each_other(void **state)
     expect_quiet_end(&other);
 }
 
-static void beats_at_the_end_of_input_are_passed_on_and_not_judged(void **state)
+static void beats_at_the_end_of_input_are_passed_on_and_not_judged(void **)
 {
-    (void)state;
     process stays = start_joined(SHARED(server.url, "--name", "ships"));
     char second[64];
     snprintf(second, sizeof second, "redis://127.0.0.1:%d,127.0.0.1:%d", server.bus.number,
@@ -69,9 +65,8 @@ static void beats_at_the_end_of_input_are_passed_on_and_not_judged(void **state)
     expect_quiet_end(&stays);
 }
 
-static void the_other_options_work_with_a_store(void **state)
+static void the_other_options_work_with_a_store(void **)
 {
-    (void)state;
     char text[256];
     write_file("expected", "x\n", 2);
     process watcher = start_joined(SHARED(server.url, "--expect", "expected", "--grace", "1ms",
@@ -84,14 +79,13 @@ static void the_other_options_work_with_a_store(void **state)
     expect_quiet_end(&watcher);
 }
 
-static void a_watcher_says_when_the_store_goes_and_returns(void **state)
+static void a_watcher_says_when_the_store_goes_and_returns(void **)
 {
-    (void)state;
     redis_server_kill(&server);
-    process watcher = process_start(SHARED(server.url), NULL);
+    process watcher = process_start(SHARED(server.url), nullptr);
     assert_contains(await_message(&watcher, "the store is away"), "Connection refused");
     send_text(&watcher, "a\n");
-    redis_server_restart(&server, NULL);
+    redis_server_restart(&server, nullptr);
     expect_line(&watcher, "down", "a");
 
     kill(server.process.pid, SIGSTOP);
@@ -102,12 +96,11 @@ static void a_watcher_says_when_the_store_goes_and_returns(void **state)
     expect_quiet_end(&watcher);
 }
 
-static void any_watcher_answers_over_http_for_the_whole_monitor(void **state)
+static void any_watcher_answers_over_http_for_the_whole_monitor(void **)
 {
-    (void)state;
     write_text("timeouts", "never job\n");
     const char *const *command = SHARED(server.url, "--timeouts", "timeouts", "--http", "0");
-    process one = process_start(command, NULL), other = process_start(command, NULL);
+    process one = process_start(command, nullptr), other = process_start(command, nullptr);
     uint16_t near = await_port(&one, "serving HTTP"), far = await_port(&other, "serving HTTP");
     assert_int_equal(ask(near, "POST /keys/job").status, 204);
     send_numbers(&one, 5000);
@@ -128,13 +121,12 @@ static void any_watcher_answers_over_http_for_the_whole_monitor(void **state)
     expect_end(&one, 0), expect_end(&other, 0);
 }
 
-static void timeouts_change_only_on_purpose(void **state)
+static void timeouts_change_only_on_purpose(void **)
 {
-    (void)state;
     process first = start_joined(SHARED(server.url, "--timeout", "1h"));
     send_text(&first, "a\n");
     expect_refusal(SHARED(server.url), 1, "--set-timeouts changes them");
-    process_result result = process_run(SHARED(server.url, "--set-timeouts"), NULL);
+    process_result result = process_run(SHARED(server.url, "--set-timeouts"), nullptr);
     assert_int_equal(result.status, 0);
     process_result_free(&result);
     await_message(&first, "this watcher follows");
@@ -143,35 +135,33 @@ static void timeouts_change_only_on_purpose(void **state)
     expect_quiet_end(&first);
 }
 
-static void lines_that_a_killed_watcher_could_not_print_come_from_the_next(void **state)
+static void lines_that_a_killed_watcher_could_not_print_come_from_the_next(void **)
 {
-    (void)state;
-    enum { KEYS = 3000 }; /* their lines overfill a pipe */
+    constexpr size_t KEYS = 3000; /* their lines overfill a pipe */
     bool printed[KEYS] = {false};
     process watcher = start_joined(SHARED(server.url));
     send_numbers(&watcher, KEYS);
-    printed[strtoul(next_line(&watcher).key, NULL, 10)] = true;
+    printed[strtoul(next_line(&watcher).key, nullptr, 10)] = true;
     sleep_ms(1000);
     kill(watcher.pid, SIGKILL);
-    process_result result = process_finish(&watcher, NULL, 0);
+    process_result result = process_finish(&watcher, nullptr, 0);
     size_t count = 1;
     for (char *rest = result.output, *text; (text = strsep(&rest, "\n")) && *text; count++)
-        printed[strtoul(parse_line(text).key, NULL, 10)] = true;
+        printed[strtoul(parse_line(text).key, nullptr, 10)] = true;
     process_result_free(&result);
     assert_true(count < KEYS);
     for (watcher = start_joined(SHARED(server.url)); count < KEYS;) {
-        bool *seen = &printed[strtoul(next_line(&watcher).key, NULL, 10)];
+        bool *seen = &printed[strtoul(next_line(&watcher).key, nullptr, 10)];
         count += !*seen;
         *seen = true;
     }
     expect_end(&watcher, 0);
 }
 
-static void datagrams_that_waited_out_a_pause_bring_no_dead_key_up(void **state)
+static void datagrams_that_waited_out_a_pause_bring_no_dead_key_up(void **)
 {
-    (void)state;
     process well = start_joined(SHARED(server.url));
-    process paused = process_start(SHARED(server.url, "--udp", "0"), NULL);
+    process paused = process_start(SHARED(server.url, "--udp", "0"), nullptr);
     int sender = connect_to(await_port(&paused, "listening on "), SOCK_DGRAM);
     await_message(&paused, "joined the store");
     pause_watcher(&paused);
@@ -190,16 +180,15 @@ static void datagrams_that_waited_out_a_pause_bring_no_dead_key_up(void **state)
 
 static void expect_discreet_refusal(const char *const *arguments, int status, const char *part)
 {
-    process_result result = process_run(arguments, NULL);
+    process_result result = process_run(arguments, nullptr);
     assert_contains(result.errors, part);
     assert_null(strstr(result.errors, "secret"));
     assert_int_equal(result.status, status);
     process_result_free(&result);
 }
 
-static void mistakes_get_clear_errors_that_hide_the_password(void **state)
+static void mistakes_get_clear_errors_that_hide_the_password(void **)
 {
-    (void)state;
     char url[64], secure[64], misspelt[80];
     snprintf(url, sizeof url, "redis://:secret@127.0.0.1:%d", server.port.number);
     snprintf(secure, sizeof secure, "rediss://:secret@127.0.0.1:%d", server.port.number);

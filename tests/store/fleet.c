@@ -8,10 +8,12 @@
 #include <sys/mman.h>
 #include <time.h>
 
-enum { MAX_MEMBERS = 200, MAX_SIGHTINGS = 100000, ROOM = 100 };
+constexpr size_t MAX_MEMBERS = 200;
+constexpr size_t MAX_SIGHTINGS = 100000;
+constexpr size_t ROOM = 100;
 
-#define LOG_SIZE (MAX_SIGHTINGS * sizeof(sighting))
-#define TEST_LIMIT (120000 * MS)
+constexpr size_t LOG_SIZE = MAX_SIGHTINGS * sizeof(sighting);
+constexpr uint64_t TEST_LIMIT = 120000 * MS;
 
 redis_server server;
 
@@ -43,9 +45,8 @@ int fleet_setup(void **state)
     return 0;
 }
 
-int fleet_teardown(void **state)
+int fleet_teardown(void **)
 {
-    (void)state;
     while (member_count > 0) {
         kill_member(&members[--member_count]);
         munmap(members[member_count].seen, LOG_SIZE);
@@ -64,9 +65,9 @@ member *enlist(lapse_store_options options)
     *watcher = (member){.skew = member_count++ * (UINT64_C(1) << 56)}; /* two years apart */
     /* Not from malloc, which some tests count and fail. */
     watcher->seen =
-        mmap(NULL, LOG_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(nullptr, LOG_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     assert_true(watcher->seen != MAP_FAILED);
-    watcher->store = lapse_store_new(&options, time_of(watcher), NULL);
+    watcher->store = lapse_store_new(&options, time_of(watcher), nullptr);
     assert_non_null(watcher->store);
     return watcher;
 }
@@ -80,13 +81,13 @@ member *join_with(lapse_store_options options)
 
 member *join(void)
 {
-    return join_with((lapse_store_options){0});
+    return join_with((lapse_store_options){});
 }
 
 void kill_member(member *watcher)
 {
     lapse_store_free(watcher->store);
-    watcher->store = NULL;
+    watcher->store = nullptr;
     watcher->paused = true;
 }
 
@@ -103,7 +104,7 @@ void retire(member *watcher, const char *key)
 void restart_from_snapshot(void)
 {
     redis_server_kill(&server);
-    redis_server_restart(&server, NULL);
+    redis_server_restart(&server, nullptr);
 }
 
 static size_t beat_numbers_at(member *watcher, unsigned first, unsigned last, uint64_t now)
@@ -256,7 +257,7 @@ long long integer_of(redisReply *reply)
 bool says(const redis_server *node, const char *command, const char *part)
 {
     redisReply *reply = redis_server_call(node, command);
-    bool found = strstr(reply->str, part) != NULL;
+    bool found = strstr(reply->str, part) != nullptr;
     freeReplyObject(reply);
     return found;
 }

@@ -13,8 +13,8 @@
 #include "support/redis_server.h"
 #include "support/test.h"
 
-#define MS UINT64_C(1000000)
-#define TIMEOUT (200 * MS)
+constexpr uint64_t MS = 1'000'000;
+constexpr uint64_t TIMEOUT = 200 * MS;
 
 typedef struct {
     lapse_store_event_kind kind;

@@ -7,17 +7,16 @@
 
 #include "support/failing_alloc.h"
 
-static void a_watcher_that_cannot_be_made_leaks_nothing(void **state)
+static void a_watcher_that_cannot_be_made_leaks_nothing(void **)
 {
-    (void)state;
     lapse_store_options options = {sizeof options, server.url, .timeout = TIMEOUT};
     size_t before = alloc_live_bytes();
     for (size_t successes = 0, failed = 1; failed; successes++) {
-        const char *problem = NULL;
+        const char *problem = nullptr;
         alloc_fail_after(successes);
         lapse_store *store = lapse_store_new(&options, 0, &problem);
         failed = alloc_stop_failing();
-        assert_int_equal(store == NULL, failed > 0);
+        assert_int_equal(store == nullptr, failed > 0);
         if (!store) {
             assert_int_equal(errno, ENOMEM);
             assert_string_equal(problem, "out of memory");
@@ -31,14 +30,13 @@ static void a_watcher_that_cannot_be_made_leaks_nothing(void **state)
  * A newcomer takes a beat, connects, passes it on and leaves, with each allocation failing in turn.
  * Every beat that it accepted is then judged by the watcher that stays.
  */
-static void each_failed_allocation_is_an_error_or_is_made_good(void **state)
+static void each_failed_allocation_is_an_error_or_is_made_good(void **)
 {
-    (void)state;
     size_t before = alloc_live_bytes();
     member *judge = join();
     unsigned key = 0;
     for (size_t failed = 1; failed; key++) {
-        member *newcomer = enlist((lapse_store_options){0});
+        member *newcomer = enlist((lapse_store_options){});
         judge->paused = true;
         alloc_fail_after(key);
         size_t refused = beat_numbers(newcomer, key, key + 1);
@@ -58,9 +56,8 @@ static void each_failed_allocation_is_an_error_or_is_made_good(void **state)
     assert_int_equal(alloc_live_bytes(), before);
 }
 
-static void changes_that_there_was_no_memory_for_are_told_later(void **state)
+static void changes_that_there_was_no_memory_for_are_told_later(void **)
 {
-    (void)state;
     member *watcher = join();
     watcher->last = 100;
     RUN_UNTIL(stored_keys(&server) == 100);
@@ -72,10 +69,9 @@ static void changes_that_there_was_no_memory_for_are_told_later(void **state)
     expect_no_other_verdict(watcher);
 }
 
-static void memory_is_bounded_by_the_keys_however_long_the_store_is_away(void **state)
+static void memory_is_bounded_by_the_keys_however_long_the_store_is_away(void **)
 {
-    (void)state;
-    enum { KEYS = 2000 };
+    constexpr unsigned KEYS = 2000;
     member *watcher = join();
     redis_server_kill(&server);
     size_t early = 0;
@@ -88,7 +84,7 @@ static void memory_is_bounded_by_the_keys_however_long_the_store_is_away(void **
     }
     assert_true(watcher->away);
     watcher->last = KEYS / 2;
-    redis_server_restart(&server, NULL);
+    redis_server_restart(&server, nullptr);
     expect_numbers(watcher, LAPSE_STORE_DOWN, KEYS / 2, KEYS);
     expect_no_other_verdict(watcher);
 }
@@ -101,5 +97,5 @@ int main(void)
         FLEET_TEST(changes_that_there_was_no_memory_for_are_told_later),
         FLEET_TEST(memory_is_bounded_by_the_keys_however_long_the_store_is_away),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

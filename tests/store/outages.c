@@ -14,9 +14,8 @@ static void start_pair(member **one, member **other)
     RUN_UNTIL(stored_keys(&server) == 200);
 }
 
-static void a_killed_watcher_causes_no_false_down(void **state)
+static void a_killed_watcher_causes_no_false_down(void **)
 {
-    (void)state;
     member *survivor, *victim;
     start_pair(&survivor, &victim);
     lapse_store_set_lagging(victim->store, true); /* so that no verdict comes before the kill */
@@ -39,23 +38,21 @@ static void a_killed_watcher_causes_no_false_down(void **state)
     expect_no_other_verdict(survivor);
 }
 
-static void living_keys_stay_up_when_all_the_watchers_were_away(void **state)
+static void living_keys_stay_up_when_all_the_watchers_were_away(void **)
 {
-    (void)state;
     member *one, *other;
     start_pair(&one, &other);
     kill_member(one), kill_member(other);
     run_for(3 * TIMEOUT);
     uint64_t returned = wall_time();
-    member *fresh = enlist((lapse_store_options){0});
+    member *fresh = enlist((lapse_store_options){});
     fresh->last = 199;
     assert_true(expect_next(fresh, LAPSE_STORE_DOWN, "199").polled >= returned + TIMEOUT);
     expect_no_other_verdict(fresh);
 }
 
-static void a_pause_of_the_only_watcher_is_no_silence(void **state)
+static void a_pause_of_the_only_watcher_is_no_silence(void **)
 {
-    (void)state;
     member *watcher = join();
     watcher->last = 100;
     RUN_UNTIL(stored_keys(&server) == 100);
@@ -68,9 +65,8 @@ static void a_pause_of_the_only_watcher_is_no_silence(void **state)
     assert_true(watcher->seen[0].polled >= returned + TIMEOUT);
 }
 
-static void repeated_pauses_cannot_hide_a_dead_key(void **state)
+static void repeated_pauses_cannot_hide_a_dead_key(void **)
 {
-    (void)state;
     member *watcher = join();
     watcher->last = 100;
     beat(watcher, "dead");
@@ -84,9 +80,8 @@ static void repeated_pauses_cannot_hide_a_dead_key(void **state)
     assert_int_equal(watcher->count, 1);
 }
 
-static void a_watcher_that_was_given_up_brings_up_only_what_it_still_hears(void **state)
+static void a_watcher_that_was_given_up_brings_up_only_what_it_still_hears(void **)
 {
-    (void)state;
     member *one, *sleeper;
     start_pair(&one, &sleeper);
     sleeper->paused = true;
@@ -98,9 +93,8 @@ static void a_watcher_that_was_given_up_brings_up_only_what_it_still_hears(void 
     expect_same_history(one, sleeper);
 }
 
-static void nobody_is_declared_down_while_the_server_is_paused(void **state)
+static void nobody_is_declared_down_while_the_server_is_paused(void **)
 {
-    (void)state;
     member *one, *other;
     start_pair(&one, &other);
     kill(server.process.pid, SIGSTOP);
@@ -117,9 +111,8 @@ static void nobody_is_declared_down_while_the_server_is_paused(void **state)
     assert_int_equal(one->notices[LAPSE_STORE_RESET], 0);
 }
 
-static void a_server_that_returns_empty_is_told_everything_again(void **state)
+static void a_server_that_returns_empty_is_told_everything_again(void **)
 {
-    (void)state;
     member *one, *other;
     start_pair(&one, &other);
     beat(one, "stays down"), beat(one, "recovers");
@@ -130,7 +123,7 @@ static void a_server_that_returns_empty_is_told_everything_again(void **state)
     await_notice(one, LAPSE_STORE_AWAY);
     beat(other, "200"); /* this one comes and goes while the server is away */
     run_for(2 * TIMEOUT);
-    redis_server_restart(&server, NULL);
+    redis_server_restart(&server, nullptr);
     await_notice(one, LAPSE_STORE_RESET);
     expect_next(one, LAPSE_STORE_DOWN, "200");
     expect_no_other_verdict(one);
@@ -139,9 +132,8 @@ static void a_server_that_returns_empty_is_told_everything_again(void **state)
     expect_same_history(one, other);
 }
 
-static void a_key_that_recovers_while_the_data_is_lost_comes_up_once(void **state)
+static void a_key_that_recovers_while_the_data_is_lost_comes_up_once(void **)
 {
-    (void)state;
     member *one = join(), *other = join();
     beat(one, "0");
     sighting down = expect_next(one, LAPSE_STORE_DOWN, "0");
@@ -156,9 +148,8 @@ static void a_key_that_recovers_while_the_data_is_lost_comes_up_once(void **stat
     expect_same_history(one, other);
 }
 
-static void a_server_that_returns_with_its_data_loses_nothing(void **state)
+static void a_server_that_returns_with_its_data_loses_nothing(void **)
 {
-    (void)state;
     const char *const *durable = ARGUMENTS("--appendonly", "yes", "--appendfsync", "always");
     redis_server_kill(&server);
     redis_server_restart(&server, durable);
@@ -173,9 +164,8 @@ static void a_server_that_returns_with_its_data_loses_nothing(void **state)
     assert_int_equal(one->notices[LAPSE_STORE_RESET], 0);
 }
 
-static void transitions_come_once_across_broken_connections_and_lost_scripts(void **state)
+static void transitions_come_once_across_broken_connections_and_lost_scripts(void **)
 {
-    (void)state;
     member *one = join(), *other = join();
     for (unsigned i = 0; i < 40; i++) {
         beat_numbers(i % 2 ? one : other, 10 * i, 10 * i + 10);
@@ -189,10 +179,9 @@ static void transitions_come_once_across_broken_connections_and_lost_scripts(voi
     assert_int_equal(sum_over_shards(&server, "XLEN", "events"), 401);
 }
 
-static void a_failover_that_loses_the_latest_writes_repeats_and_invents_nothing(void **state)
+static void a_failover_that_loses_the_latest_writes_repeats_and_invents_nothing(void **)
 {
-    (void)state;
-    redis_server replica = redis_server_start(NULL);
+    redis_server replica = redis_server_start(nullptr);
     COMMAND(&server, "CONFIG SET repl-diskless-sync-delay 0");
     COMMAND(&replica, "REPLICAOF 127.0.0.1 %d", server.port.number);
     member *one, *other;
@@ -219,9 +208,8 @@ static void a_failover_that_loses_the_latest_writes_repeats_and_invents_nothing(
     redis_server_stop(&replica);
 }
 
-static void a_server_that_cannot_write_is_away_until_it_can(void **state)
+static void a_server_that_cannot_write_is_away_until_it_can(void **)
 {
-    (void)state;
     const struct {
         const char *begin, *end, *message;
     } troubles[] = {
@@ -242,9 +230,8 @@ static void a_server_that_cannot_write_is_away_until_it_can(void **state)
     expect_no_other_verdict(one);
 }
 
-static void a_shard_that_lacks_a_part_is_rebuilt(void **state)
+static void a_shard_that_lacks_a_part_is_rebuilt(void **)
 {
-    (void)state;
     member *one, *other;
     start_pair(&one, &other);
     assert_int_equal(sum_over_shards(&server, "DEL", "keys"), 16);
@@ -255,9 +242,8 @@ static void a_shard_that_lacks_a_part_is_rebuilt(void **state)
 }
 
 /* The third hears every key. The others never let a row of clear time begin. */
-static void no_sick_watcher_silences_the_others(void **state)
+static void no_sick_watcher_silences_the_others(void **)
 {
-    (void)state;
     member *well = join(), *stalling[] = {join_with((lapse_store_options){.watcher_name = "sick"}),
                                           join_with((lapse_store_options){.watcher_name = "sick"})};
     well->last = 120;
@@ -274,12 +260,11 @@ static void no_sick_watcher_silences_the_others(void **state)
     }
     expect_numbers(well, LAPSE_STORE_DOWN, 100, 120);
     assert_non_null(strstr(well->messages[LAPSE_STORE_BEHIND], "verdicts wait: "));
-    assert_true(lapse_store_count(well->store, NULL).doubtful > 0);
+    assert_true(lapse_store_count(well->store, nullptr).doubtful > 0);
 }
 
-static void a_graceful_restart_that_costs_a_beat_accuses_nobody(void **state)
+static void a_graceful_restart_that_costs_a_beat_accuses_nobody(void **)
 {
-    (void)state;
     const lapse_store_options slow = {.timeout = 2000 * MS};
     member *stays = join_with(slow), *leaves = join_with(slow);
     beat_numbers(leaves, 0, 200);
@@ -294,9 +279,8 @@ static void a_graceful_restart_that_costs_a_beat_accuses_nobody(void **state)
     expect_no_other_verdict(stays);
 }
 
-static void a_key_that_came_up_and_died_since_a_snapshot_ends_down(void **state)
+static void a_key_that_came_up_and_died_since_a_snapshot_ends_down(void **)
 {
-    (void)state;
     member *watcher = join();
     beat(watcher, "a");
     expect_next(watcher, LAPSE_STORE_DOWN, "a");
@@ -307,15 +291,14 @@ static void a_key_that_came_up_and_died_since_a_snapshot_ends_down(void **state)
     redis_server_kill(&server);
     beat(watcher, "a"); /* stale by the time that it arrives */
     run_for(3 * TIMEOUT);
-    redis_server_restart(&server, NULL);
+    redis_server_restart(&server, nullptr);
     assert_true(expect_next(watcher, LAPSE_STORE_DOWN, "a").last_beat + MS >= up.when);
     assert_true(watcher->notices[LAPSE_STORE_RESET] > 0);
     expect_no_other_verdict(watcher);
 }
 
-static void a_loss_of_data_undoes_no_retirement_and_no_later_expectation(void **state)
+static void a_loss_of_data_undoes_no_retirement_and_no_later_expectation(void **)
 {
-    (void)state;
     member *one = join(), *other = join();
     beat(one, "dead");
     expect_next(one, LAPSE_STORE_DOWN, "dead");
@@ -334,15 +317,14 @@ static void a_loss_of_data_undoes_no_retirement_and_no_later_expectation(void **
     redis_server_kill(&server);
     lapse_store_expect(other->store, "wanted", 6, time_of(other), 3 * TIMEOUT);
     other->paused = false;
-    redis_server_restart(&server, NULL);
+    redis_server_restart(&server, nullptr);
     expect_next(one, LAPSE_STORE_DOWN, "wanted");
     expect_no_other_verdict(one);
     assert_int_equal(sum_over_shards(&server, "ZCARD", "down"), 16 + 3); /* with two markers */
 }
 
-static void whoever_read_of_a_retirement_repeats_it_however_late(void **state)
+static void whoever_read_of_a_retirement_repeats_it_however_late(void **)
 {
-    (void)state;
     member *retirer = join(), *reader = join();
     retirer->last = 1; /* the living key "0" */
     run_for(TIMEOUT);
@@ -361,9 +343,8 @@ static void whoever_read_of_a_retirement_repeats_it_however_late(void **state)
     RUN_UNTIL(stranger->seen[stranger->count - 1].kind == LAPSE_STORE_GONE);
 }
 
-static void a_watcher_that_missed_a_gone_is_told_after_a_flush(void **state)
+static void a_watcher_that_missed_a_gone_is_told_after_a_flush(void **)
 {
-    (void)state;
     member *one = join(), *other = join();
     beat(one, "a");
     expect_next(one, LAPSE_STORE_DOWN, "a");
@@ -377,16 +358,15 @@ static void a_watcher_that_missed_a_gone_is_told_after_a_flush(void **state)
     expect_no_other_verdict(other);
 }
 
-static void a_key_that_is_expected_after_its_retirement_goes_down_despite_a_loss(void **state)
+static void a_key_that_is_expected_after_its_retirement_goes_down_despite_a_loss(void **)
 {
-    (void)state;
     member *one = join(), *other = join();
     beat(one, "ours");
     expect_next(one, LAPSE_STORE_DOWN, "ours");
     retire(one, "theirs");
     run_for(TIMEOUT);
     lapse_store_expect(other->store, "theirs", 6, time_of(other), 20 * TIMEOUT);
-    RUN_UNTIL(lapse_store_count(one->store, NULL).expected == 1);
+    RUN_UNTIL(lapse_store_count(one->store, nullptr).expected == 1);
     kill_member(other);
     COMMAND(&server, "SAVE");
     retire(one, "ours");
@@ -399,9 +379,8 @@ static void a_key_that_is_expected_after_its_retirement_goes_down_despite_a_loss
     assert_string_equal(one->seen[one->count - 2].key, "ours");
 }
 
-static void a_lost_up_is_taken_back_by_a_watcher_that_never_saw_it(void **state)
+static void a_lost_up_is_taken_back_by_a_watcher_that_never_saw_it(void **)
 {
-    (void)state;
     member *old = join();
     beat(old, "a");
     expect_next(old, LAPSE_STORE_DOWN, "a");
@@ -411,18 +390,17 @@ static void a_lost_up_is_taken_back_by_a_watcher_that_never_saw_it(void **state)
     expect_next(old, LAPSE_STORE_UP, "a");
     redis_server_kill(&server);
     kill_member(old);
-    member *fresh = enlist((lapse_store_options){0});
+    member *fresh = enlist((lapse_store_options){});
     beat(fresh, "a"); /* stale by the time that it arrives */
     run_for(3 * TIMEOUT);
-    redis_server_restart(&server, NULL);
+    redis_server_restart(&server, nullptr);
     expect_next(fresh, LAPSE_STORE_UP, "a");
     expect_next(fresh, LAPSE_STORE_DOWN, "a");
     expect_no_other_verdict(fresh);
 }
 
-static void a_loss_that_is_noticed_late_does_not_start_silences_again_then(void **state)
+static void a_loss_that_is_noticed_late_does_not_start_silences_again_then(void **)
 {
-    (void)state;
     const lapse_store_options slow = {.timeout = 1000 * MS};
     member *sleeper = join_with(slow);
     COMMAND(&server, "SAVE");
@@ -431,7 +409,7 @@ static void a_loss_that_is_noticed_late_does_not_start_silences_again_then(void 
     sleeper->paused = true;
     redis_server_kill(&server);
     run_for(500 * MS);
-    redis_server_restart(&server, NULL);
+    redis_server_restart(&server, nullptr);
     member *fresh = join_with(slow);
     fresh->last = 200; /* in every shard, so that its clock runs */
     run_for(2500 * MS);
@@ -440,12 +418,11 @@ static void a_loss_that_is_noticed_late_does_not_start_silences_again_then(void 
     assert_true(expect_next(fresh, LAPSE_STORE_DOWN, "a").polled < woke + slow.timeout);
 }
 
-static void steps_of_the_clock_add_nothing_to_a_silence(void **state)
+static void steps_of_the_clock_add_nothing_to_a_silence(void **)
 {
-    (void)state;
     redis_server_kill(&server);
     redis_server_shift_clocks(0);
-    redis_server_restart(&server, NULL);
+    redis_server_restart(&server, nullptr);
     const lapse_store_options slow = {.timeout = 1000 * MS};
     member *watcher = join_with(slow);
     uint64_t died = wall_time();
@@ -458,12 +435,11 @@ static void steps_of_the_clock_add_nothing_to_a_silence(void **state)
     redis_server_shift_clocks(0);
 }
 
-static void a_step_of_the_clock_does_not_cut_short_the_doubt_that_a_watcher_left(void **state)
+static void a_step_of_the_clock_does_not_cut_short_the_doubt_that_a_watcher_left(void **)
 {
-    (void)state;
     redis_server_kill(&server);
     redis_server_shift_clocks(0);
-    redis_server_restart(&server, NULL);
+    redis_server_restart(&server, nullptr);
     const lapse_store_options slow = {.timeout = 1000 * MS};
     member *stays = join_with(slow), *leaves = join_with(slow);
     uint64_t died = wall_time();
@@ -476,9 +452,8 @@ static void a_step_of_the_clock_does_not_cut_short_the_doubt_that_a_watcher_left
     redis_server_shift_clocks(0);
 }
 
-static void after_a_loss_one_that_was_dropped_does_not_stand_in_for_one_that_died(void **state)
+static void after_a_loss_one_that_was_dropped_does_not_stand_in_for_one_that_died(void **)
 {
-    (void)state;
     const lapse_store_options slow = {.timeout = 1000 * MS};
     member *stays = join_with(slow), *sleeps = join_with(slow);
     stays->last = 200; /* in every shard, so that each drops the sleeper */
@@ -495,12 +470,11 @@ static void after_a_loss_one_that_was_dropped_does_not_stand_in_for_one_that_die
     assert_true(expect_next(stays, LAPSE_STORE_DOWN, "a").polled > lost + 2 * slow.timeout);
 }
 
-static void a_clock_that_runs_an_hour_fast_for_a_while_changes_no_verdict(void **state)
+static void a_clock_that_runs_an_hour_fast_for_a_while_changes_no_verdict(void **)
 {
-    (void)state;
     redis_server_kill(&server);
     redis_server_shift_clocks(0);
-    redis_server_restart(&server, NULL);
+    redis_server_restart(&server, nullptr);
     member *one, *other;
     start_pair(&one, &other);
     redis_server_shift_clocks(3600);
@@ -516,9 +490,8 @@ static void a_clock_that_runs_an_hour_fast_for_a_while_changes_no_verdict(void *
     expect_no_other_verdict(join());
 }
 
-static void flushes_that_leave_a_timeout_between_them_hide_no_dead_key(void **state)
+static void flushes_that_leave_a_timeout_between_them_hide_no_dead_key(void **)
 {
-    (void)state;
     member *one, *other;
     start_pair(&one, &other);
     beat(one, "dead");
@@ -530,9 +503,8 @@ static void flushes_that_leave_a_timeout_between_them_hide_no_dead_key(void **st
     expect_next(other, LAPSE_STORE_DOWN, "dead");
 }
 
-static void a_full_server_that_has_keys_to_forget_accuses_nobody(void **state)
+static void a_full_server_that_has_keys_to_forget_accuses_nobody(void **)
 {
-    (void)state;
     const lapse_store_options forgetful = {.forget_after = 3 * TIMEOUT};
     member *one = join_with(forgetful), *other = join_with(forgetful);
     one->last = 100;
@@ -547,9 +519,8 @@ static void a_full_server_that_has_keys_to_forget_accuses_nobody(void **state)
 }
 
 /* It takes the store many timeouts to take in the beats of one round. */
-static void a_store_that_cannot_keep_up_accuses_nobody(void **state)
+static void a_store_that_cannot_keep_up_accuses_nobody(void **)
 {
-    (void)state;
     member *other = join(), *busy = join();
     busy->last = 100000;
     beat(other, "dead");
@@ -592,5 +563,5 @@ int main(void)
         FLEET_TEST(a_store_that_cannot_keep_up_accuses_nobody),
 
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -11,7 +11,10 @@
 #include "fleet.h"
 #include "support/random.h"
 
-enum { WATCHERS = 3, KEYS = 12, STEPS = 60, SHARDS = 16 };
+constexpr size_t WATCHERS = 3;
+constexpr size_t KEYS = 12;
+constexpr size_t STEPS = 60;
+constexpr unsigned SHARDS = 16;
 
 static uint64_t first_seed = 115;
 
@@ -63,10 +66,9 @@ static bool agrees(member **all, const bool *wanted, bool says_why)
     return right && sum_over_shards(&server, "ZCARD", "down") == SHARDS + count;
 }
 
-static void in_the_end_only_the_keys_that_were_not_retired_are_down(void **state)
+static void in_the_end_only_the_keys_that_were_not_retired_are_down(void **)
 {
     uint64_t seed = first_seed;
-    (void)state;
     member *all[WATCHERS];
     bool wanted[KEYS] = {false};
     for (size_t i = 0; i < WATCHERS; i++)
@@ -84,8 +86,8 @@ static void in_the_end_only_the_keys_that_were_not_retired_are_down(void **state
 int main(int argc, char **argv)
 {
     if (argc > 1)
-        first_seed = strtoull(argv[1], NULL, 10);
+        first_seed = strtoull(argv[1], nullptr, 10);
     const struct CMUnitTest tests[] = {
         FLEET_TEST(in_the_end_only_the_keys_that_were_not_retired_are_down)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

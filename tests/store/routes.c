@@ -8,7 +8,7 @@
 
 static void run_program(const char *const *arguments)
 {
-    process_result result = process_run(arguments, NULL);
+    process_result result = process_run(arguments, nullptr);
     if (result.status != 0)
         fail_msg("%s", result.errors);
     process_result_free(&result);
@@ -22,9 +22,8 @@ static void make_certificate(const char *file)
                           "-out", file));
 }
 
-static void tls_checks_the_server_and_proves_the_client(void **state)
+static void tls_checks_the_server_and_proves_the_client(void **)
 {
-    (void)state;
     char port[8], url[64], by_name[64];
     assert_int_equal(chdir(server.folder), 0);
     make_certificate("server.pem");
@@ -88,11 +87,10 @@ static void promote(const redis_server *replica)
     COMMAND(replica, "REPLICAOF NO ONE");
 }
 
-static void of_several_addresses_the_one_that_takes_writes_is_used(void **state)
+static void of_several_addresses_the_one_that_takes_writes_is_used(void **)
 {
-    (void)state;
     char url[96];
-    redis_server replica = redis_server_start(NULL);
+    redis_server replica = redis_server_start(nullptr);
     make_replica(&replica);
     snprintf(url, sizeof url, "%s,127.0.0.1:%d,127.0.0.1:%d", replica.url, server.bus.number,
              server.port.number);
@@ -100,16 +98,14 @@ static void of_several_addresses_the_one_that_takes_writes_is_used(void **state)
     redis_server_stop(&replica);
 }
 
-static void leave_it_to(const redis_server *sentinel)
+static void leave_it_to(const redis_server *)
 {
-    (void)sentinel;
 }
 
-static void sentinels_name_the_primary_and_its_successor(void **state)
+static void sentinels_name_the_primary_and_its_successor(void **)
 {
-    (void)state;
     char url[96], path[sizeof server.folder + 16];
-    redis_server replica = redis_server_start(NULL);
+    redis_server replica = redis_server_start(nullptr);
     make_replica(&replica);
     redis_server sentinel = {.port = reserve_port()};
     snprintf(path, sizeof path, "%s/sentinel", server.folder);
@@ -119,7 +115,8 @@ static void sentinels_name_the_primary_and_its_successor(void **state)
             "sentinel down-after-milliseconds main 2000\n",
             sentinel.port.number, server.port.number);
     fclose(file);
-    sentinel.process = process_start(ARGUMENTS(redis_server_program(), path, "--sentinel"), NULL);
+    sentinel.process =
+        process_start(ARGUMENTS(redis_server_program(), path, "--sentinel"), nullptr);
     for (char text[512] = ""; !strstr(text, "+slave ");)
         assert_true(process_read_line(sentinel.process.output, text, sizeof text, 60000));
 
@@ -147,9 +144,8 @@ static size_t listed_servers(void)
 }
 
 /* No MOVED ever names the replica of a cluster's only primary. */
-static void a_cluster_of_one_primary_names_its_replica(void **state)
+static void a_cluster_of_one_primary_names_its_replica(void **)
 {
-    (void)state;
     const char *const *clustered =
         ARGUMENTS("--cluster-enabled", "yes", "--repl-diskless-sync-delay", "0");
     redis_server_kill(&server);
@@ -179,5 +175,5 @@ int main(void)
         FLEET_TEST(sentinels_name_the_primary_and_its_successor),
         FLEET_TEST(a_cluster_of_one_primary_names_its_replica),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

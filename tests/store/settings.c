@@ -4,11 +4,10 @@
 
 #include <string.h>
 
-#define HOUR (3600000 * MS)
+constexpr uint64_t HOUR = 3'600'000 * MS;
 
-static void each_kind_of_key_has_its_own_timeout(void **state)
+static void each_kind_of_key_has_its_own_timeout(void **)
 {
-    (void)state;
     const lapse_timeout_rule rules[] = {
         {"idle", LAPSE_NEVER}, {"s*", 3 * TIMEOUT}, {"*k", 100 * MS}};
     member *watcher = join_with((lapse_store_options){.rules = rules, .rule_count = 3});
@@ -21,12 +20,11 @@ static void each_kind_of_key_has_its_own_timeout(void **state)
     expect_refused(enlist((lapse_store_options){.rules = rules, .rule_count = 2}), "patterns 3");
 }
 
-static void a_watcher_that_differs_is_refused_however_late_the_others_are(void **state)
+static void a_watcher_that_differs_is_refused_however_late_the_others_are(void **)
 {
-    (void)state;
     member *first = join_with((lapse_store_options){.timeout = 60000 * MS});
     first->paused = true;
-    expect_refused(enlist((lapse_store_options){0}), "timeout 60000 ms, forget never");
+    expect_refused(enlist((lapse_store_options){}), "timeout 60000 ms, forget never");
     first->paused = false;
     lapse_store_leave(first->store);
     await_notice(first, LAPSE_STORE_LEFT);
@@ -34,9 +32,8 @@ static void a_watcher_that_differs_is_refused_however_late_the_others_are(void *
                    "other settings");
 }
 
-static void a_stranger_that_finds_the_store_empty_does_not_take_over(void **state)
+static void a_stranger_that_finds_the_store_empty_does_not_take_over(void **)
 {
-    (void)state;
     member *right = join_with((lapse_store_options){.timeout = HOUR});
     beat_numbers(right, 0, 100);
     RUN_UNTIL(stored_keys(&server) == 100);
@@ -51,9 +48,8 @@ static void a_stranger_that_finds_the_store_empty_does_not_take_over(void **stat
 }
 
 /* Nobody who is left has heard these keys, so the store has to hand them out to be sorted. */
-static void a_deliberate_change_reaches_every_key_and_every_watcher(void **state)
+static void a_deliberate_change_reaches_every_key_and_every_watcher(void **)
 {
-    (void)state;
     member *gone = join_with((lapse_store_options){.timeout = HOUR});
     member *running = join_with((lapse_store_options){.timeout = HOUR});
     beat_numbers(gone, 0, 10000);
@@ -68,7 +64,7 @@ static void a_deliberate_change_reaches_every_key_and_every_watcher(void **state
     expect_numbers(running, LAPSE_STORE_DOWN, 0, 10000);
     expect_no_other_verdict(running);
     assert_int_equal(running->notices[LAPSE_STORE_REFUSED], 0);
-    assert_int_equal(lapse_store_count(running->store, NULL).alive, 1);
+    assert_int_equal(lapse_store_count(running->store, nullptr).alive, 1);
 
     /* The watcher that followed puts the new timeouts back, and not those that it began with. */
     COMMAND(&server, "FLUSHALL");
@@ -77,10 +73,7 @@ static void a_deliberate_change_reaches_every_key_and_every_watcher(void **state
 }
 
 #define SHARD "lapse:default:{18}:"
-#define STORED(command, name, value)                                                               \
-    {                                                                                              \
-        command, name, value, sizeof(value) - 1                                                    \
-    }
+#define STORED(command, name, value) {command, name, value, sizeof(value) - 1}
 
 /* What 63ab6e9 left in one shard, with a timeout of 1 s. Its one watcher was killed. */
 static const struct {
@@ -120,11 +113,10 @@ static void write_layout_1(void)
                 layout_1[i].size);
 }
 
-static void a_store_of_layout_1_opens_whole(void **state)
+static void a_store_of_layout_1_opens_whole(void **)
 {
-    (void)state;
     write_layout_1();
-    expect_refused(enlist((lapse_store_options){0}), "timeout 1000 ms");
+    expect_refused(enlist((lapse_store_options){}), "timeout 1000 ms");
     assert_int_equal(COMMAND(&server, "HLEN " SHARD "keys"), 5);
     COMMAND(&server, "EVAL %s 1 " SHARD "state",
             "assert(redis.call('HGET', KEYS[1], 'version') == '1')");
@@ -141,22 +133,20 @@ static void a_store_of_layout_1_opens_whole(void **state)
     assert_true(COMMAND(&server, "XLEN " SHARD "events") >= 6);
 }
 
-static void a_later_layout_is_refused_and_kept(void **state)
+static void a_later_layout_is_refused_and_kept(void **)
 {
-    (void)state;
     COMMAND(&server, "HSET " SHARD "state version 3");
     COMMAND(&server, "SET " SHARD "keys precious");
-    expect_refused(enlist((lapse_store_options){0}),
+    expect_refused(enlist((lapse_store_options){}),
                    "layout version 3, and this lapse reads 1 and 2");
     assert_int_equal(COMMAND(&server, "STRLEN " SHARD "keys"), strlen("precious"));
 }
 
-static void options_as_short_as_those_of_an_earlier_release_are_taken(void **state)
+static void options_as_short_as_those_of_an_earlier_release_are_taken(void **)
 {
-    (void)state;
     lapse_store_options options = {offsetof(lapse_store_options, rules), server.url,
                                    .timeout = TIMEOUT, .watcher_name = "not read"};
-    lapse_store *store = lapse_store_new(&options, 0, NULL);
+    lapse_store *store = lapse_store_new(&options, 0, nullptr);
     assert_non_null(store);
     lapse_store_free(store);
 }
@@ -172,5 +162,5 @@ int main(void)
         FLEET_TEST(a_later_layout_is_refused_and_kept),
         FLEET_TEST(options_as_short_as_those_of_an_earlier_release_are_taken),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -9,9 +9,8 @@
 
 static store_url url;
 
-static void urls_are_read_as_people_write_them(void **state)
+static void urls_are_read_as_people_write_them(void **)
 {
-    (void)state;
     const char *cases[][2] = {
         {"redis://localhost", "||localhost|6379|0"},
         {"REDIS://localhost/", "||localhost|6379|0"},
@@ -25,7 +24,7 @@ static void urls_are_read_as_people_write_them(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char parts[3 * MAX_CREDENTIAL];
-        assert_null(lapse_url_parse(cases[i][0], NULL, &url));
+        assert_null(lapse_url_parse(cases[i][0], nullptr, &url));
         snprintf(parts, sizeof parts, "%s|%s|%s|%u|%u", url.user, url.password,
                  url.seeds[url.seed_count - 1].host, url.seeds[url.seed_count - 1].port,
                  url.database);
@@ -33,9 +32,8 @@ static void urls_are_read_as_people_write_them(void **state)
     }
 }
 
-static void a_bad_url_gets_its_cause_and_no_quotation(void **state)
+static void a_bad_url_gets_its_cause_and_no_quotation(void **)
 {
-    (void)state;
     const char *cases[][2] = {
         {"", "must start with redis://"},
         {"localhost:6379", "must start with redis://"},
@@ -60,28 +58,26 @@ static void a_bad_url_gets_its_cause_and_no_quotation(void **state)
         {"redis://:secret%00@localhost", "%00"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const char *problem = lapse_url_parse(cases[i][0], NULL, &url);
+        const char *problem = lapse_url_parse(cases[i][0], nullptr, &url);
         if (!problem || !strstr(problem, cases[i][1]) || strstr(problem, "secret"))
             fail_msg("%s: %s", cases[i][0], problem ? problem : "accepted");
     }
 }
 
-static void a_password_may_be_as_long_as_the_limit(void **state)
+static void a_password_may_be_as_long_as_the_limit(void **)
 {
-    (void)state;
     static char password[MAX_CREDENTIAL + 2], text[2 * MAX_CREDENTIAL];
     for (size_t size = MAX_CREDENTIAL; size <= MAX_CREDENTIAL + 1; size++) {
         memset(password, 'x', size);
         snprintf(text, sizeof text, "redis://:%s@localhost", password);
-        assert_int_equal(!lapse_url_parse(text, NULL, &url), size == MAX_CREDENTIAL);
+        assert_int_equal(!lapse_url_parse(text, nullptr, &url), size == MAX_CREDENTIAL);
         assert_int_equal(!lapse_url_parse("redis://localhost", password, &url),
                          size == MAX_CREDENTIAL);
     }
 }
 
-static void a_redirection_splits_at_its_last_colon_and_may_lack_a_host(void **state)
+static void a_redirection_splits_at_its_last_colon_and_may_lack_a_host(void **)
 {
-    (void)state;
     address target;
     assert_true(lapse_url_parse_redirection("::1:7001", &target));
     assert_true(lapse_url_parse_redirection(":7002", &target));
@@ -100,5 +96,5 @@ int main(void)
         cmocka_unit_test(a_password_may_be_as_long_as_the_limit),
         cmocka_unit_test(a_redirection_splits_at_its_last_colon_and_may_lack_a_host),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -8,9 +8,8 @@
 #include "store/outbox.h"
 #include "support/random.h"
 
-static void every_watcher_sees_a_key_go_down_and_come_up(void **state)
+static void every_watcher_sees_a_key_go_down_and_come_up(void **)
 {
-    (void)state;
     member *one = join(), *other = join();
     uint64_t before = wall_time();
     beat(one, "a");
@@ -25,9 +24,8 @@ static void every_watcher_sees_a_key_go_down_and_come_up(void **state)
     assert_int_equal(sum_over_shards(&server, "XLEN", "events"), other->count);
 }
 
-static void a_key_stays_up_while_any_watcher_hears_it(void **state)
+static void a_key_stays_up_while_any_watcher_hears_it(void **)
 {
-    (void)state;
     member *watchers[] = {join(), join(), join()};
     for (size_t turn = 0; turn < 6; turn++) {
         watchers[turn % 3]->last = 200;
@@ -41,13 +39,12 @@ static void a_key_stays_up_while_any_watcher_hears_it(void **state)
     expect_no_other_verdict(watchers[0]);
 }
 
-static void watchers_agree_on_every_transition_and_its_order(void **state)
+static void watchers_agree_on_every_transition_and_its_order(void **)
 {
-    (void)state;
-    enum { KEYS = 300 };
+    constexpr size_t KEYS = 300;
     member *watchers[] = {join(), join(), join()};
     static uint64_t beats[KEYS][400];
-    size_t counts[KEYS] = {0};
+    size_t counts[KEYS] = {};
     uint64_t seed = 1;
     for (int round = 0; round < 400; round++) {
         unsigned key = (unsigned)random_below(&seed, KEYS - 5);
@@ -89,9 +86,8 @@ static long long calls_of(const char *command)
     return calls;
 }
 
-static void frequent_beats_reach_the_server_about_twice_per_timeout(void **state)
+static void frequent_beats_reach_the_server_about_twice_per_timeout(void **)
 {
-    (void)state;
     member *watcher = join();
     watcher->last = 1;
     RUN_UNTIL(stored_keys(&server) == 1);
@@ -101,10 +97,10 @@ static void frequent_beats_reach_the_server_about_twice_per_timeout(void **state
     assert_true(wall_time() - start >= 3 * TIMEOUT);
 }
 
-static void an_idle_monitor_writes_next_to_nothing(void **state)
+static void an_idle_monitor_writes_next_to_nothing(void **)
 {
-    (void)state;
-    enum { WATCHERS = 8, CALLS = WATCHERS * 16 }; /* of every watcher to every shard */
+    constexpr int WATCHERS = 8;
+    constexpr long long CALLS = WATCHERS * 16; /* of every watcher to every shard */
     /* With a short timeout, each hiccup of the machine would be deaf time, which is written. */
     for (int i = 0; i < WATCHERS; i++)
         join_with((lapse_store_options){.timeout = 20000 * MS});
@@ -117,9 +113,8 @@ static void an_idle_monitor_writes_next_to_nothing(void **state)
     assert_true(calls_of("cmdstat_hset") <= periods * CALLS);
 }
 
-static void a_verdict_that_is_unread_does_not_undo_a_retirement_and_a_new_expectation(void **state)
+static void a_verdict_that_is_unread_does_not_undo_a_retirement_and_a_new_expectation(void **)
 {
-    (void)state;
     member *one = join(), *other = join();
     one->paused = true;
     beat(other, "beat");
@@ -133,15 +128,14 @@ static void a_verdict_that_is_unread_does_not_undo_a_retirement_and_a_new_expect
     }
     one->paused = false;
     RUN_UNTIL(other->count == 4 && one->count == 4);
-    RUN_UNTIL(lapse_store_count(other->store, NULL).expected == 2);
+    RUN_UNTIL(lapse_store_count(other->store, nullptr).expected == 2);
     assert_true(one->seen[2].kind == LAPSE_STORE_GONE || one->seen[1].kind == LAPSE_STORE_GONE);
     other->checked = other->count;
     expect_no_other_verdict(other);
 }
 
-static void a_watcher_at_its_limit_of_keys_still_tells_of_each_gone(void **state)
+static void a_watcher_at_its_limit_of_keys_still_tells_of_each_gone(void **)
 {
-    (void)state;
     member *one = join(), *full = join_with((lapse_store_options){.max_keys = 1});
     for (int round = 0; round < 2; round++) {
         beat(one, "k");
@@ -165,20 +159,19 @@ static void describe(lapse_store_query *query, const lapse_key_info *key)
 
 static bool is_known(member *watcher, const char *key)
 {
-    lapse_store_query withdrawn = {key, strlen(key), .tell = NULL},
+    lapse_store_query withdrawn = {key, strlen(key), .tell = nullptr},
                       query = {key, strlen(key), .tell = describe};
-    described = (lapse_key_info){0};
+    described = (lapse_key_info){};
     answered = false;
     lapse_store_ask(watcher->store, &withdrawn);
     lapse_store_ask(watcher->store, &query);
     lapse_store_cancel(watcher->store, &withdrawn);
     RUN_UNTIL(answered);
-    return described.key != NULL;
+    return described.key != nullptr;
 }
 
-static void any_watcher_describes_a_key_and_retires_it_for_all(void **state)
+static void any_watcher_describes_a_key_and_retires_it_for_all(void **)
 {
-    (void)state;
     member *one = join(), *other = join();
     beat(one, "dead");
     sighting down = expect_next(other, LAPSE_STORE_DOWN, "dead");
@@ -203,9 +196,8 @@ static void any_watcher_describes_a_key_and_retires_it_for_all(void **state)
     expect_same_history(other, one);
 }
 
-static void a_named_watcher_goes_on_where_it_stopped(void **state)
+static void a_named_watcher_goes_on_where_it_stopped(void **)
 {
-    (void)state;
     const lapse_store_options named = {.watcher_name = "pager"};
     member *other = join(), *first = join_with(named);
     beat(other, "seen");
@@ -235,18 +227,16 @@ static void a_named_watcher_goes_on_where_it_stopped(void **state)
               fourth->seen[fourth->checked++ % fourth->count].kind == LAPSE_STORE_UP);
 }
 
-static void a_watcher_sees_only_what_happens_after_it_joins(void **state)
+static void a_watcher_sees_only_what_happens_after_it_joins(void **)
 {
-    (void)state;
     member *early = join();
     beat(early, "before");
     expect_next(early, LAPSE_STORE_DOWN, "before");
     expect_no_other_verdict(join());
 }
 
-static void keys_are_bytes_and_never_script(void **state)
+static void keys_are_bytes_and_never_script(void **)
 {
-    (void)state;
     static char longest[LAPSE_MAX_KEY_SIZE + 1];
     const char *keys[] = {"'); redis.call('FLUSHALL') --", "{tag} %s\r\n+OK", "\xff\xfe", "0",
                           "+inf"};
@@ -264,9 +254,8 @@ static void keys_are_bytes_and_never_script(void **state)
     assert_int_equal(expect_next(watcher, LAPSE_STORE_DOWN, "").size, LAPSE_MAX_KEY_SIZE);
 }
 
-static void an_expected_key_goes_down_unless_some_watcher_hears_it(void **state)
+static void an_expected_key_goes_down_unless_some_watcher_hears_it(void **)
 {
-    (void)state;
     member *one = join(), *other = join();
     other->last = 1;
     uint64_t before = wall_time();
@@ -280,9 +269,8 @@ static void an_expected_key_goes_down_unless_some_watcher_hears_it(void **state)
     assert_int_equal(expect_next(other, LAPSE_STORE_UP, "x").last_beat, LAPSE_NEVER);
 }
 
-static void a_forgotten_key_leaves_nothing_behind_and_returns_as_new(void **state)
+static void a_forgotten_key_leaves_nothing_behind_and_returns_as_new(void **)
 {
-    (void)state;
     member *watcher = enlist((lapse_store_options){.forget_after = 50 * MS, .max_keys = 1000});
     assert_int_equal(beat_numbers(watcher, 0, 1100), 100);
     assert_int_equal(lapse_store_beat(watcher->store, "x", 1, time_of(watcher)), LAPSE_EFULL);
@@ -294,9 +282,8 @@ static void a_forgotten_key_leaves_nothing_behind_and_returns_as_new(void **stat
     expect_next(watcher, LAPSE_STORE_DOWN, "7");
 }
 
-static void a_list_names_every_key_that_is_down_whoever_heard_it(void **state)
+static void a_list_names_every_key_that_is_down_whoever_heard_it(void **)
 {
-    (void)state;
     member *early = join();
     early->first = 6000, early->last = 6010;
     beat_numbers(early, 0, 6000);
@@ -308,10 +295,9 @@ static void a_list_names_every_key_that_is_down_whoever_heard_it(void **state)
     expect_numbers(late, LAPSE_STORE_STILL_DOWN, 0, 6000);
 }
 
-static void a_watcher_that_leaves_hands_over_its_keys_and_their_last_beats(void **state)
+static void a_watcher_that_leaves_hands_over_its_keys_and_their_last_beats(void **)
 {
-    (void)state;
-    member *stays = join(), *leaves = enlist((lapse_store_options){0});
+    member *stays = join(), *leaves = enlist((lapse_store_options){});
     beat(leaves, "a"); /* before it has so much as connected */
     lapse_store_leave(leaves->store);
     assert_int_equal(lapse_store_beat(leaves->store, "b", 1, time_of(leaves)), LAPSE_ESHUTDOWN);
@@ -322,9 +308,8 @@ static void a_watcher_that_leaves_hands_over_its_keys_and_their_last_beats(void 
     assert_int_equal(lapse_store_next(leaves->store), LAPSE_NEVER);
 }
 
-static void verdicts_wait_for_a_watcher_that_has_not_read_its_input(void **state)
+static void verdicts_wait_for_a_watcher_that_has_not_read_its_input(void **)
 {
-    (void)state;
     member *one = join(), *slow = join();
     lapse_store_set_lagging(slow->store, true);
     beat(one, "0");
@@ -335,9 +320,8 @@ static void verdicts_wait_for_a_watcher_that_has_not_read_its_input(void **state
     expect_no_other_verdict(one);
 }
 
-static void monitors_with_different_names_share_nothing(void **state)
+static void monitors_with_different_names_share_nothing(void **)
 {
-    (void)state;
     member *one = join(), *other = enlist((lapse_store_options){.name = "b", .timeout = 100 * MS});
     one->last = 1;
     beat(other, "0");
@@ -345,10 +329,11 @@ static void monitors_with_different_names_share_nothing(void **state)
     expect_no_other_verdict(one);
 }
 
-static void the_stream_is_bounded_and_a_watcher_that_falls_off_says_so(void **state)
+static void the_stream_is_bounded_and_a_watcher_that_falls_off_says_so(void **)
 {
-    (void)state;
-    enum { KEYS = 70000, LENGTH = 65536, SLACK = 100 };
+    constexpr unsigned KEYS = 70000;
+    constexpr size_t LENGTH = 65536;
+    constexpr size_t SLACK = 100;
     member *reader = join(), *sleeper = join();
     sleeper->paused = true;
     for (unsigned number = 0, count = 0; count < KEYS; number++) {
@@ -369,9 +354,8 @@ static void the_stream_is_bounded_and_a_watcher_that_falls_off_says_so(void **st
 }
 
 /* Watchers of different releases must find a key in the same place. */
-static void the_layout_is_that_of_version_2(void **state)
+static void the_layout_is_that_of_version_2(void **)
 {
-    (void)state;
     member *watcher = join();
     beat(watcher, "sensor-17");
     expect_next(watcher, LAPSE_STORE_DOWN, "sensor-17");
@@ -379,7 +363,7 @@ static void the_layout_is_that_of_version_2(void **state)
     assert_int_equal(COMMAND(&server, "HSTRLEN lapse:default:{155}:keys sensor-17"), 17);
     redisReply *entries = redis_server_call(&server, "XRANGE lapse:default:{155}:events - +");
     assert_int_equal(entries->elements, 1);
-    const char *fields[] = {"event", "down", "key", "sensor-17", "time", NULL, "last"};
+    const char *fields[] = {"event", "down", "key", "sensor-17", "time", nullptr, "last"};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         if (fields[i])
             assert_string_equal(entries->element[0]->element[1]->element[i]->str, fields[i]);
@@ -409,5 +393,5 @@ int main(void)
         FLEET_TEST(the_stream_is_bounded_and_a_watcher_that_falls_off_says_so),
         FLEET_TEST(the_layout_is_that_of_version_2),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -11,19 +11,17 @@
 
 static const volatile long *shift;
 
-__attribute__((constructor)) static void map_shift(void)
+[[gnu::constructor]] static void map_shift(void)
 {
     const char *path = getenv("LAPSE_TEST_CLOCK");
     int file = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (file >= 0)
-        shift = mmap(NULL, sizeof *shift, PROT_READ, MAP_SHARED, file, 0);
+        shift = mmap(nullptr, sizeof *shift, PROT_READ, MAP_SHARED, file, 0);
 }
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-__attribute__((visibility("default"))) int gettimeofday(struct timeval *restrict time,
-                                                        void *restrict zone)
+[[gnu::visibility("default")]] int gettimeofday(struct timeval *restrict time, void *restrict)
 {
-    (void)zone;
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     *time = (struct timeval){now.tv_sec + (shift ? *shift : 0), now.tv_nsec / 1000};

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <malloc.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 void *__real_malloc(size_t size);
@@ -52,23 +51,23 @@ static void *counted(void *block)
 
 void *__wrap_malloc(size_t size)
 {
-    return refuse() ? NULL : counted(__real_malloc(size));
+    return refuse() ? nullptr : counted(__real_malloc(size));
 }
 
 void *__wrap_calloc(size_t count, size_t size)
 {
-    return refuse() ? NULL : counted(__real_calloc(count, size));
+    return refuse() ? nullptr : counted(__real_calloc(count, size));
 }
 
 void *__wrap_aligned_alloc(size_t alignment, size_t size)
 {
-    return refuse() ? NULL : counted(__real_aligned_alloc(alignment, size));
+    return refuse() ? nullptr : counted(__real_aligned_alloc(alignment, size));
 }
 
 void *__wrap_realloc(void *block, size_t size)
 {
     size_t before = malloc_usable_size(block);
-    void *moved = refuse() ? NULL : __real_realloc(block, size);
+    void *moved = refuse() ? nullptr : __real_realloc(block, size);
     if (moved)
         live_bytes -= before;
     return counted(moved);

@@ -68,7 +68,7 @@ static void apply_limits(const process_options *options)
 
 process process_start(const char *const *arguments, const process_options *options)
 {
-    static const process_options defaults = {0};
+    static const process_options defaults = {};
     options = options ? options : &defaults;
     process child;
     int streams[] = {open_stream(options->input, true, &child.input),
@@ -153,7 +153,7 @@ static void exchange(process *child, const char *input, size_t size, FILE *outpu
 
 process_result process_finish(process *child, const void *input, size_t size)
 {
-    process_result result = {0};
+    process_result result = {};
     size_t errors_size;
     FILE *output = open_memstream(&result.output, &result.output_size);
     FILE *errors = open_memstream(&result.errors, &errors_size);
@@ -174,7 +174,7 @@ process_result process_finish(process *child, const void *input, size_t size)
 
 process_result process_run(const char *const *arguments, const char *input)
 {
-    process child = process_start(arguments, NULL);
+    process child = process_start(arguments, nullptr);
     return process_finish(&child, input, input ? strlen(input) : 0);
 }
 

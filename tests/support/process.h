@@ -6,12 +6,11 @@
 #ifndef SUPPORT_PROCESS_H
 #define SUPPORT_PROCESS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
 /* A list of arguments, the program first. PATH is searched, and a missing program exits 127. */
-#define ARGUMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define ARGUMENTS(...) ((const char *const[]){__VA_ARGS__, nullptr})
 
 /* A stream is the file that is named, or else a pipe. A limit of zero is none. */
 typedef struct {

@@ -12,7 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_ARGUMENTS = 64, START_TRIES = 6000, START_PAUSE_US = 5000 };
+constexpr size_t MAX_ARGUMENTS = 64;
+constexpr int START_TRIES = 6000;
+constexpr unsigned START_PAUSE_US = 5000;
 
 static void insist(bool worked, const char *failure, const char *detail)
 {
@@ -50,7 +52,7 @@ redis_server redis_server_start(const char *const *arguments)
 static bool answers(const redis_server *server)
 {
     redisContext *connection = redisConnect("127.0.0.1", server->port.number);
-    redisReply *reply = connection && !connection->err ? redisCommand(connection, "PING") : NULL;
+    redisReply *reply = connection && !connection->err ? redisCommand(connection, "PING") : nullptr;
     bool ready = reply && strncmp(reply->str, "LOADING", strlen("LOADING")) != 0;
     freeReplyObject(reply);
     redisFree(connection);
@@ -65,7 +67,7 @@ void redis_server_shift_clocks(long seconds)
         char path[64];
         int file = memfd_create("clock", MFD_CLOEXEC);
         insist(file >= 0 && ftruncate(file, sizeof seconds) == 0, "cannot make", "a clock");
-        clock_shift = mmap(NULL, sizeof seconds, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        clock_shift = mmap(nullptr, sizeof seconds, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
         snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)getpid(), file);
         setenv("LAPSE_TEST_CLOCK", path, 1);
     }
@@ -111,10 +113,10 @@ void redis_server_restart(redis_server *server, const char *const *arguments)
     server->process = process_start(all, &(process_options){.input = "/dev/null", .output = log});
 
     for (int tries = 0; !answers(server); tries++) {
-        siginfo_t ended = {0};
+        siginfo_t ended = {};
         waitid(P_PID, (id_t)server->process.pid, &ended, WEXITED | WNOHANG | WNOWAIT);
         if (ended.si_pid)
-            fputs(process_finish(&server->process, NULL, 0).errors, stderr);
+            fputs(process_finish(&server->process, nullptr, 0).errors, stderr);
         insist(!ended.si_pid && tries < START_TRIES, "did not start: see", log);
         usleep(START_PAUSE_US);
     }
@@ -125,14 +127,13 @@ void redis_server_kill(redis_server *server)
     if (!server->process.pid)
         return;
     kill(server->process.pid, SIGKILL);
-    process_result result = process_finish(&server->process, NULL, 0);
+    process_result result = process_finish(&server->process, nullptr, 0);
     process_result_free(&result);
     server->process.pid = 0;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status, (void)type, (void)walk;
     return remove(path);
 }
 
@@ -171,7 +172,7 @@ double redis_server_info(const redis_server *server, const char *field)
     redisReply *reply = redis_server_call(server, "INFO");
     const char *line = strstr(reply->str, label);
     insist(line, "INFO lacks", field);
-    double value = strtod(line + strlen(label), NULL);
+    double value = strtod(line + strlen(label), nullptr);
     freeReplyObject(reply);
     return value;
 }

@@ -14,8 +14,8 @@
 #include <cmocka.h>
 
 /* A program in which a test skipped, and none failed, exits with 77: ctest shows it as skipped. */
-enum { SOME_SKIPPED = 77 };
-__attribute__((weak)) int some_test_skipped; /* NOLINT(misc-definitions-in-headers) */
+constexpr int SOME_SKIPPED = 77;
+[[gnu::weak]] int some_test_skipped; /* NOLINT(misc-definitions-in-headers) */
 
 static inline int exit_status(int failures)
 {

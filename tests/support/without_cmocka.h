@@ -13,11 +13,8 @@ struct CMUnitTest {
     int (*setup_func)(void **state), (*teardown_func)(void **state);
 };
 
-#define cmocka_unit_test(test) cmocka_unit_test_setup_teardown(test, NULL, NULL)
-#define cmocka_unit_test_setup_teardown(test, setup, teardown)                                     \
-    {                                                                                              \
-#test, test, setup, teardown                                                               \
-    }
+#define cmocka_unit_test(test) cmocka_unit_test_setup_teardown(test, nullptr, nullptr)
+#define cmocka_unit_test_setup_teardown(test, setup, teardown) {#test, test, setup, teardown}
 
 static inline void check_range(uintmax_t value, uintmax_t least, uintmax_t most, int line)
 {
@@ -38,7 +35,7 @@ static inline void check_range(uintmax_t value, uintmax_t least, uintmax_t most,
 static inline int run_each(const struct CMUnitTest *tests, size_t count)
 {
     for (const struct CMUnitTest *test = tests; test < tests + count; test++) {
-        void *state = NULL;
+        void *state = nullptr;
         fprintf(stderr, "%s\n", test->name);
         assert_true(!test->setup_func || test->setup_func(&state) == 0);
         test->test_func(&state);

@@ -31,22 +31,21 @@ static void it_agrees_with_a_plain_array(void **state)
 #define ON(variant)                                                                                \
     {                                                                                              \
         .name = "it_agrees_with_a_plain_array: " #variant,                                         \
-        .test_func = it_agrees_with_a_plain_array, .initial_state = &(gather_variant){variant},    \
+        .test_func = it_agrees_with_a_plain_array,                                                 \
+        .initial_state = &(gather_variant){variant},                                               \
     }
 
 int main(int argc, char **argv)
 {
-    first_seed = argc > 1 ? strtoull(argv[1], NULL, 10) : first_seed;
-    rounds = argc > 2 ? strtoull(argv[2], NULL, 10) : rounds;
+    first_seed = argc > 1 ? strtoull(argv[1], nullptr, 10) : first_seed;
+    rounds = argc > 2 ? strtoull(argv[2], nullptr, 10) : rounds;
     const struct CMUnitTest tests[] = {
 #if HAS_X86_VECTORS
-        ON(GATHER_AVX512),
-        ON(GATHER_AVX2),
+        ON(GATHER_AVX512), ON(GATHER_AVX2),
 #elif HAS_NEON
         ON(GATHER_NEON),
 #endif
 
-        ON(GATHER_PLAIN)
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+        ON(GATHER_PLAIN)};
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

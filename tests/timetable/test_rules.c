@@ -26,9 +26,8 @@ static void drain(lapse_timetable *table, size_t size)
     assert_int_equal(lapse_timetable_take(table, LAPSE_NEVER, &due, 1), 0);
 }
 
-static void it_takes_no_more_memory_than_it_says(void **state)
+static void it_takes_no_more_memory_than_it_says(void **)
 {
-    (void)state;
     for (size_t size = 0; size < 2000000; size += 1 + size / 1024)
         assert_true(lapse_timetable_size(size) <= size * 86 / 10 + 1024);
     for (size_t size = 64; size <= 1 << 20; size = size == 64 ? 1 << 20 : SIZE_MAX) {
@@ -40,10 +39,9 @@ static void it_takes_no_more_memory_than_it_says(void **state)
     }
 }
 
-static void it_works_in_dirty_memory_of_any_alignment_and_allocates_nothing(void **state)
+static void it_works_in_dirty_memory_of_any_alignment_and_allocates_nothing(void **)
 {
-    (void)state;
-    enum { SIZE = 300 };
+    constexpr size_t SIZE = 300;
     size_t bytes = lapse_timetable_size(SIZE);
     for (size_t offset = 0; offset < 64; offset++) {
         char *memory = memset(malloc(offset + bytes), 1, offset + bytes);
@@ -61,11 +59,10 @@ static void it_works_in_dirty_memory_of_any_alignment_and_allocates_nothing(void
     }
 }
 
-static void a_failed_allocation_changes_nothing_and_leaks_nothing(void **state)
+static void a_failed_allocation_changes_nothing_and_leaks_nothing(void **)
 {
-    (void)state;
     size_t before = alloc_live_bytes();
-    lapse_timetable *table = NULL;
+    lapse_timetable *table = nullptr;
     for (size_t successes = 0; !table; successes++) {
         assert_int_equal(alloc_live_bytes(), before);
         alloc_fail_after(successes);
@@ -82,10 +79,9 @@ static void a_failed_allocation_changes_nothing_and_leaks_nothing(void **state)
     assert_int_equal(alloc_live_bytes(), before);
 }
 
-static void growing_by_one_seldom_allocates_and_shrinking_gives_memory_back(void **state)
+static void growing_by_one_seldom_allocates_and_shrinking_gives_memory_back(void **)
 {
-    (void)state;
-    enum { SIZE = 1 << 20 };
+    constexpr size_t SIZE = 1 << 20;
     size_t before = alloc_live_bytes();
     lapse_timetable *table = lapse_timetable_new(0);
     alloc_fail_after(21);
@@ -100,9 +96,8 @@ static void growing_by_one_seldom_allocates_and_shrinking_gives_memory_back(void
     lapse_timetable_free(table);
 }
 
-static void sizes_past_the_limit_are_refused(void **state)
+static void sizes_past_the_limit_are_refused(void **)
 {
-    (void)state;
     lapse_timetable *table = lapse_timetable_new(10);
     fill(table, 10);
     const size_t sizes[] = {LAPSE_MAX_IDS + 1, SIZE_MAX - 1, SIZE_MAX};
@@ -114,14 +109,13 @@ static void sizes_past_the_limit_are_refused(void **state)
     }
     drain(table, 10);
     lapse_timetable_free(table);
-    lapse_timetable_free(NULL);
+    lapse_timetable_free(nullptr);
 }
 
 /* Whichever round finds the first live id, the one that runs out of patience among them. */
-static void any_number_of_stale_bounds_may_come_before_the_first_deadline(void **state)
+static void any_number_of_stale_bounds_may_come_before_the_first_deadline(void **)
 {
-    (void)state;
-    enum { SIZE = 40000 };
+    constexpr size_t SIZE = 40000;
     for (size_t live = 16; live < SIZE; live += 48) {
         lapse_timetable *table = lapse_timetable_new(SIZE);
         fill(table, SIZE);
@@ -138,10 +132,9 @@ static void any_number_of_stale_bounds_may_come_before_the_first_deadline(void *
     }
 }
 
-static void many_stale_bounds_are_repaired_in_one_pass_and_the_window_grows(void **state)
+static void many_stale_bounds_are_repaired_in_one_pass_and_the_window_grows(void **)
 {
-    (void)state;
-    enum { SIZE = 1 << 18 };
+    constexpr size_t SIZE = 1 << 18;
     lapse_timetable *table = lapse_timetable_new(SIZE);
     fill(table, SIZE);
     for (size_t id = 0; id < SIZE; id++)
@@ -155,9 +148,8 @@ static void many_stale_bounds_are_repaired_in_one_pass_and_the_window_grows(void
     lapse_timetable_free(table);
 }
 
-static void it_uses_the_widest_vectors_that_the_processor_has(void **state)
+static void it_uses_the_widest_vectors_that_the_processor_has(void **)
 {
-    (void)state;
     gather_variant widest = HAS_NEON ? GATHER_NEON : GATHER_PLAIN;
 #if HAS_X86_VECTORS
     widest = cpu_has_avx512() ? GATHER_AVX512 : cpu_has_avx2() ? GATHER_AVX2 : widest;
@@ -179,5 +171,5 @@ int main(void)
         cmocka_unit_test(many_stale_bounds_are_repaired_in_one_pass_and_the_window_grows),
         cmocka_unit_test(it_uses_the_widest_vectors_that_the_processor_has),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -9,7 +9,7 @@
 
 uint16_t await_port(const process *watcher, const char *part)
 {
-    return (uint16_t)strtoul(strrchr(await_message(watcher, part), ':') + 1, NULL, 10);
+    return (uint16_t)strtoul(strrchr(await_message(watcher, part), ':') + 1, nullptr, 10);
 }
 
 int connect_to(uint16_t port, int type)
@@ -43,7 +43,7 @@ http_answer read_answer(int socket)
     if (!gap)
         return (http_answer){0, "", ""};
     *gap = '\0';
-    return (http_answer){(int)strtol(bytes + strlen("HTTP/1.1"), NULL, 10), bytes, gap + 4};
+    return (http_answer){(int)strtol(bytes + strlen("HTTP/1.1"), nullptr, 10), bytes, gap + 4};
 }
 
 /* In HTTP/1.0, an answer is not cut into chunks. */
@@ -65,5 +65,5 @@ double metric(uint16_t port, const char *series)
     snprintf(start, sizeof start, "\n%s ", series);
     const char *body = ask(port, "GET /metrics").body;
     assert_contains(body, start);
-    return strtod(strstr(body, start) + strlen(start), NULL);
+    return strtod(strstr(body, start) + strlen(start), nullptr);
 }

@@ -53,7 +53,7 @@ static pid_t start_flood(int descriptor, size_t size, bool churn)
 static void end_flood(pid_t flood)
 {
     kill(flood, SIGKILL);
-    waitpid(flood, NULL, 0);
+    waitpid(flood, nullptr, 0);
 }
 
 static void stop(process *watcher)
@@ -68,7 +68,7 @@ static void expect_one_lost_beat_to_accuse_nobody(const char *const *command)
     static char filler[60001];
     memset(filler, '\n', sizeof filler - 1);
     write_text("timeouts", "2s lost\n2500ms witness\n");
-    process watcher = process_start(command, NULL);
+    process watcher = process_start(command, nullptr);
     int sender = connect_to(await_port(&watcher, "listening on "), SOCK_DGRAM);
     send_all(sender, "lost");
     sleep_ms(1000);
@@ -92,27 +92,24 @@ static void expect_one_lost_beat_to_accuse_nobody(const char *const *command)
     stop(&watcher);
 }
 
-static void dropped_datagrams_make_time_doubtful(void **state)
+static void dropped_datagrams_make_time_doubtful(void **)
 {
-    (void)state;
     expect_one_lost_beat_to_accuse_nobody(
         WATCH("--timeout", "1h", "--timeouts", "timeouts", "--udp", "0"));
 }
 
-static void so_does_a_full_socket_where_the_kernel_counts_no_drops(void **state)
+static void so_does_a_full_socket_where_the_kernel_counts_no_drops(void **)
 {
-    (void)state;
     expect_one_lost_beat_to_accuse_nobody(
         WITHOUT_MEMINFO("--timeout", "1h", "--timeouts", "timeouts", "--udp", "0"));
 }
 
-static void waiting_datagrams_are_read_first_where_the_kernel_does_not_count_them(void **state)
+static void waiting_datagrams_are_read_first_where_the_kernel_does_not_count_them(void **)
 {
-    (void)state;
     write_text("expected", "silent\nwaiting\n");
     process watcher = process_start(WITHOUT_MEMINFO("--timeout", "1h", "--grace", "490ms",
                                                     "--expect", "expected", "--udp", "0"),
-                                    NULL);
+                                    nullptr);
     int sender = connect_to(await_port(&watcher, "listening on "), SOCK_DGRAM);
     pause_before_any_verdict(&watcher);
     for (int i = 0; i < 200; i++)
@@ -127,12 +124,12 @@ static void waiting_datagrams_are_read_first_where_the_kernel_does_not_count_the
 }
 
 /* It fits in the smallest buffer that a kernel gives, and takes longer than a round of a flood. */
-static void a_burst_that_the_socket_holds_is_read_whole(void **state)
+static void a_burst_that_the_socket_holds_is_read_whole(void **)
 {
-    (void)state;
-    enum { KEYS = 12000, DATAGRAMS = 3 };
+    constexpr unsigned KEYS = 12000;
+    constexpr unsigned DATAGRAMS = 3;
     static char lines[5 * KEYS + 1];
-    process watcher = process_start(WATCH("--timeout", "59s", "--udp", "0"), NULL);
+    process watcher = process_start(WATCH("--timeout", "59s", "--udp", "0"), nullptr);
     int sender = connect_to(await_port(&watcher, "listening on "), SOCK_DGRAM);
     catch_up(&watcher);
     pause_watcher(&watcher);
@@ -147,14 +144,13 @@ static void a_burst_that_the_socket_holds_is_read_whole(void **state)
     stop(&watcher);
 }
 
-static void no_flood_of_datagrams_hides_a_dead_key(void **state)
+static void no_flood_of_datagrams_hides_a_dead_key(void **)
 {
-    (void)state;
     static const size_t sizes[] = {1400, 60000};
     write_text("timeouts", "300ms dead\n");
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        process watcher =
-            process_start(WATCH("--timeout", "1h", "--timeouts", "timeouts", "--udp", "0"), NULL);
+        process watcher = process_start(
+            WATCH("--timeout", "1h", "--timeouts", "timeouts", "--udp", "0"), nullptr);
         int sender = connect_to(await_port(&watcher, "listening on "), SOCK_DGRAM);
         send_all(sender, "dead");
         pid_t flood = start_flood(sender, sizes[i], false);
@@ -166,15 +162,14 @@ static void no_flood_of_datagrams_hides_a_dead_key(void **state)
 }
 
 /* Were verdicts to fall behind, keys would never be forgotten, and the limit would refuse some. */
-static void verdicts_keep_pace_with_a_pipe_full_of_new_keys(void **state)
+static void verdicts_keep_pace_with_a_pipe_full_of_new_keys(void **)
 {
-    (void)state;
-    process watcher =
-        process_start(WATCH("--timeout", "10ms", "--forget", "1ms", "--max-keys", "1000000"), NULL);
+    process watcher = process_start(
+        WATCH("--timeout", "10ms", "--forget", "1ms", "--max-keys", "1000000"), nullptr);
     pid_t flood = start_flood(watcher.input, 60000, true);
     skip_lines(&watcher, 2000000);
     end_flood(flood);
-    process_result result = process_finish(&watcher, NULL, 0);
+    process_result result = process_finish(&watcher, nullptr, 0);
     assert_null(strstr(result.errors, "refused"));
     assert_contains(result.errors, "the input pipe is full");
     process_result_free(&result);

@@ -14,13 +14,12 @@ static process watcher;
 
 static uint16_t start(const char *const *command)
 {
-    watcher = process_start(command, NULL);
+    watcher = process_start(command, nullptr);
     return await_port(&watcher, "serving HTTP on ");
 }
 
-static void a_key_beats_goes_down_and_is_retired(void **state)
+static void a_key_beats_goes_down_and_is_retired(void **)
 {
-    (void)state;
     write_text("timeouts", "50ms night job/?\n");
     uint16_t port = start(WATCH("--timeout", "1h", "--timeouts", "timeouts", "--http", "0"));
     assert_int_equal(ask(port, "GET /keys/a+b").status, 404);
@@ -46,9 +45,8 @@ static void a_key_beats_goes_down_and_is_retired(void **state)
     expect_quiet_end(&watcher);
 }
 
-static void with_no_input_it_runs_on_http_beats_alone(void **state)
+static void with_no_input_it_runs_on_http_beats_alone(void **)
 {
-    (void)state;
     watcher = process_start(WATCH("--timeout", "20ms", "--http", "localhost:0"),
                             &(process_options){.input = "/dev/null"});
     uint16_t port = await_port(&watcher, "serving HTTP on ");
@@ -60,9 +58,8 @@ static void with_no_input_it_runs_on_http_beats_alone(void **state)
     expect_quiet_end(&watcher);
 }
 
-static void metrics_count_and_keys_stay_inside_their_labels(void **state)
+static void metrics_count_and_keys_stay_inside_their_labels(void **)
 {
-    (void)state;
     write_text("timeouts", "never alive\n");
     uint16_t port = start(WATCH("--timeout", "20ms", "--timeouts", "timeouts", "--http", "0"));
     ask(port, "POST /keys/%22%7D%201%0A%5C%09%FF");
@@ -81,9 +78,8 @@ static void metrics_count_and_keys_stay_inside_their_labels(void **state)
     expect_quiet_end(&watcher);
 }
 
-static void bad_requests_are_refused_by_name(void **state)
+static void bad_requests_are_refused_by_name(void **)
 {
-    (void)state;
     static char overlong[5000] = "POST /keys/";
     memset(overlong + strlen(overlong), 'x', 4097);
     uint16_t port = start(WATCH("--timeout", "1h", "--max-keys", "1", "--http", "0"));
@@ -100,9 +96,8 @@ static void bad_requests_are_refused_by_name(void **state)
     expect_quiet_end(&watcher);
 }
 
-static void loopback_refuses_what_a_web_page_could_send(void **state)
+static void loopback_refuses_what_a_web_page_could_send(void **)
 {
-    (void)state;
     uint16_t port = start(WATCH("--timeout", "1h", "--http", "0"));
     static const char *const refused[] = {"Origin: null\r\n", "Host: site.example\r\n",
                                           "Host: 127.0.0.1.example:80\r\n",
@@ -116,9 +111,8 @@ static void loopback_refuses_what_a_web_page_could_send(void **state)
     expect_quiet_end(&watcher);
 }
 
-static void another_address_needs_the_token(void **state)
+static void another_address_needs_the_token(void **)
 {
-    (void)state;
     setenv("LAPSE_HTTP_TOKEN", "", 1);
     expect_refusal(WATCH("--timeout", "1h", "--http", "0.0.0.0:0"), 2, "needs LAPSE_HTTP_TOKEN");
     setenv("LAPSE_HTTP_TOKEN", "abab", 1);
@@ -133,17 +127,17 @@ static void another_address_needs_the_token(void **state)
     expect_quiet_end(&watcher);
 }
 
-static void clients_that_stop_reading_hold_up_no_verdict(void **state)
+static void clients_that_stop_reading_hold_up_no_verdict(void **)
 {
-    (void)state;
-    enum { KEYS = 200000, LISTINGS = 16 }; /* a listing overfills a socket */
+    constexpr size_t KEYS = 200000;
+    constexpr size_t LISTINGS = 16; /* a listing overfills a socket */
     uint16_t port = start(WATCH("--timeout", "2s", "--http", "0"));
     send_numbers(&watcher, KEYS);
     skip_lines(&watcher, KEYS);
     int clients[LISTINGS];
     for (size_t i = 0; i < LISTINGS; i++) {
         send_all(clients[i] = connect_to(port, SOCK_STREAM), "GET /down HTTP/1.0\r\n\r\n");
-        assert_int_equal(recv(clients[i], &(char){0}, 1, MSG_PEEK), 1);
+        assert_int_equal(recv(clients[i], &(char){}, 1, MSG_PEEK), 1);
     }
     assert_int_equal(ask(port, "GET /down").status, 503);
     assert_true(metric(port, "lapse_keys{status=\"down\"}") == KEYS);
@@ -155,10 +149,9 @@ static void clients_that_stop_reading_hold_up_no_verdict(void **state)
     expect_quiet_end(&watcher);
 }
 
-static void idle_connections_cannot_keep_a_beat_out(void **state)
+static void idle_connections_cannot_keep_a_beat_out(void **)
 {
-    (void)state;
-    enum { IDLE = 1500 };
+    constexpr size_t IDLE = 1500;
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = (rlim_t)2 * IDLE;
@@ -204,9 +197,8 @@ static void expect_waiting_requests_to_count(int clients, int requests, int body
     expect_quiet_end(&watcher);
 }
 
-static void requests_that_wait_when_a_deadline_passes_are_served_first(void **state)
+static void requests_that_wait_when_a_deadline_passes_are_served_first(void **)
 {
-    (void)state;
     expect_waiting_requests_to_count(1, 3000, 0);
     expect_waiting_requests_to_count(20, 100, 0);
     expect_waiting_requests_to_count(300, 1, 20000);

@@ -9,15 +9,14 @@
 #include <time.h>
 #include <unistd.h>
 
-static void a_key_goes_down_while_the_input_is_quiet_and_comes_back(void **state)
+static void a_key_goes_down_while_the_input_is_quiet_and_comes_back(void **)
 {
-    (void)state;
-    int64_t before = time(NULL);
-    process watcher = process_start(WATCH("--timeout", "50ms"), NULL);
+    int64_t before = time(nullptr);
+    process watcher = process_start(WATCH("--timeout", "50ms"), nullptr);
     send_text(&watcher, "pump 7\n");
     line down = expect_line(&watcher, "down", "pump 7");
     assert_int_equal(down.time, down.last_beat + 50000);
-    assert_in_range(down.last_beat / 1000000, before, time(NULL) + 1);
+    assert_in_range(down.last_beat / 1000000, before, time(nullptr) + 1);
 
     send_text(&watcher, "pump 7\n");
     line up = expect_line(&watcher, "up", "pump 7");
@@ -27,10 +26,9 @@ static void a_key_goes_down_while_the_input_is_quiet_and_comes_back(void **state
     expect_quiet_end(&watcher);
 }
 
-static void the_end_of_input_prints_the_last_up_and_declares_nobody_down(void **state)
+static void the_end_of_input_prints_the_last_up_and_declares_nobody_down(void **)
 {
-    (void)state;
-    process watcher = process_start(WATCH("--timeout", "1us"), NULL);
+    process watcher = process_start(WATCH("--timeout", "1us"), nullptr);
     send_text(&watcher, "a\n");
     expect_line(&watcher, "down", "a");
     pause_watcher(&watcher);
@@ -41,9 +39,8 @@ static void the_end_of_input_prints_the_last_up_and_declares_nobody_down(void **
     expect_quiet_end(&watcher);
 }
 
-static void the_fragment_that_a_dying_source_leaves_is_no_key(void **state)
+static void the_fragment_that_a_dying_source_leaves_is_no_key(void **)
 {
-    (void)state;
     static const char *const runs[][4] = {
         {"--json", "pump-17\npum", "line 2: the input ends in the middle of it, at 'pum'",
          "0 of 1"},
@@ -58,16 +55,15 @@ static void the_fragment_that_a_dying_source_leaves_is_no_key(void **state)
         process_result result = process_run(command, runs[i][1]);
         assert_contains(result.errors, runs[i][2]);
         process_result_free(&result);
-        process watcher = process_start(command, NULL);
+        process watcher = process_start(command, nullptr);
         assert_contains(catch_up(&watcher), runs[i][3]);
         expect_quiet_end(&watcher);
     }
 }
 
-static void line_endings_marks_and_split_writes_do_not_change_a_key(void **state)
+static void line_endings_marks_and_split_writes_do_not_change_a_key(void **)
 {
-    (void)state;
-    process watcher = process_start(WATCH("--timeout", "20ms"), NULL);
+    process watcher = process_start(WATCH("--timeout", "20ms"), nullptr);
     send_text(&watcher, "\xef\xbb");
     catch_up(&watcher);
     send_text(&watcher, "\xbfz\r\n\r\n  \n\nz\na\tb\\\x01\n");
@@ -76,16 +72,15 @@ static void line_endings_marks_and_split_writes_do_not_change_a_key(void **state
     expect_quiet_end(&watcher);
 }
 
-static void the_key_option_picks_a_column_a_heading_or_a_member(void **state)
+static void the_key_option_picks_a_column_a_heading_or_a_member(void **)
 {
-    (void)state;
     static const char *const cases[][2] = {
         {"2", "1,a,x\nshort\n2,\"b\",y\n"},
         {"host", "n;Host\n1;a\n2\n3;b\n"},
         {"host", "{\"host\":\"a\"}\n{\"host\":\n{\"n\":1,\"host\":\"b\"}\n"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        process watcher = process_start(WATCH("--timeout", "20ms", "--key", cases[i][0]), NULL);
+        process watcher = process_start(WATCH("--timeout", "20ms", "--key", cases[i][0]), nullptr);
         send_text(&watcher, cases[i][1]);
         expect_line(&watcher, "down", "a");
         expect_line(&watcher, "down", "b");
@@ -94,14 +89,13 @@ static void the_key_option_picks_a_column_a_heading_or_a_member(void **state)
     }
 }
 
-static void expected_keys_that_never_beat_go_down(void **state)
+static void expected_keys_that_never_beat_go_down(void **)
 {
-    (void)state;
     static const char keys[] = "\xef\xbb\xbf"
                                "absent \r\n\r\npresent\r\nabsent\r\nlast";
     write_file("expected", keys, strlen(keys));
     process watcher =
-        process_start(WATCH("--timeout", "1h", "--grace", "20ms", "--expect", "expected"), NULL);
+        process_start(WATCH("--timeout", "1h", "--grace", "20ms", "--expect", "expected"), nullptr);
     assert_int_equal(expect_line(&watcher, "down", "absent").last_beat, -1);
     expect_line(&watcher, "down", "last");
     expect_line(&watcher, "down", "present");
@@ -114,9 +108,8 @@ static void expected_keys_that_never_beat_go_down(void **state)
     expect_quiet_end(&watcher);
 }
 
-static void a_bad_list_of_expected_keys_is_refused_with_its_place(void **state)
+static void a_bad_list_of_expected_keys_is_refused_with_its_place(void **)
 {
-    (void)state;
     const char *const *command = WATCH("--timeout", "1s", "--expect", "bad", "--max-keys", "2");
     expect_refusal(command, 1, "cannot read bad: No such file");
     write_file("bad",
@@ -132,22 +125,20 @@ static void a_bad_list_of_expected_keys_is_refused_with_its_place(void **state)
     expect_refusal(WATCH("--timeout", "1s", "--expect", "."), 1, "Is a directory");
 }
 
-static void json_lines_say_the_same(void **state)
+static void json_lines_say_the_same(void **)
 {
-    (void)state;
     char text[256];
-    process watcher = process_start(WATCH("--timeout", "20ms", "--json"), NULL);
+    process watcher = process_start(WATCH("--timeout", "20ms", "--json"), nullptr);
     send_text(&watcher, "say \"hi\"\n");
     assert_true(process_read_line(watcher.output, text, sizeof text, PATIENCE_MS));
     assert_contains(text, "Z\",\"event\":\"down\",\"key\":\"say \\\"hi\\\"\",\"last\":\"2");
     expect_quiet_end(&watcher);
 }
 
-static void a_forgotten_key_makes_room_for_another(void **state)
+static void a_forgotten_key_makes_room_for_another(void **)
 {
-    (void)state;
     process watcher =
-        process_start(WATCH("--timeout", "20ms", "--forget", "1us", "--max-keys", "1"), NULL);
+        process_start(WATCH("--timeout", "20ms", "--forget", "1us", "--max-keys", "1"), nullptr);
     send_text(&watcher, "a\nb\n");
     await_message(&watcher, "beat of 'b' refused: the limit of 1 keys (--max-keys) is reached");
     expect_line(&watcher, "down", "a");
@@ -162,9 +153,8 @@ static void a_forgotten_key_makes_room_for_another(void **state)
     expect_quiet_end(&watcher);
 }
 
-static void an_endless_line_is_refused_at_once_in_fixed_memory(void **state)
+static void an_endless_line_is_refused_at_once_in_fixed_memory(void **)
 {
-    (void)state;
     static char chunk[1 << 20];
     memset(chunk, 'x', sizeof chunk);
     process watcher =
@@ -183,13 +173,12 @@ static void an_endless_line_is_refused_at_once_in_fixed_memory(void **state)
     expect_quiet_end(&watcher);
 }
 
-static void keys_past_the_limit_or_the_memory_are_refused_in_a_few_lines(void **state)
+static void keys_past_the_limit_or_the_memory_are_refused_in_a_few_lines(void **)
 {
-    (void)state;
     const process_options capped = {.memory_limit = 32 << 20};
     process watcher = process_start(WATCH("--timeout", "1h", "--max-keys", "1000"), &capped);
     send_numbers(&watcher, 1000000);
-    process_result result = process_finish(&watcher, NULL, 0);
+    process_result result = process_finish(&watcher, nullptr, 0);
     assert_contains(result.errors, "the limit of 1000 keys (--max-keys) is reached");
     assert_contains(result.errors, "beats refused: 999000\n");
     assert_in_range(count_of(result.errors, "\n"), 11, 30);
@@ -198,19 +187,18 @@ static void keys_past_the_limit_or_the_memory_are_refused_in_a_few_lines(void **
 
     watcher = process_start(WATCH("--timeout", "1h"), &capped);
     send_numbers(&watcher, 1000000);
-    result = process_finish(&watcher, NULL, 0);
+    result = process_finish(&watcher, nullptr, 0);
     if (result.peak_memory < capped.memory_limit) /* else a sanitizer lifted the cap */
         assert_contains(result.errors, "refused: out of memory at ");
     assert_int_equal(result.status, 0);
     process_result_free(&result);
 }
 
-static void a_mass_silence_is_reported_once_each(void **state)
+static void a_mass_silence_is_reported_once_each(void **)
 {
-    (void)state;
-    enum { KEYS = 900000 };
+    constexpr unsigned KEYS = 900000;
     static bool reported[KEYS];
-    process watcher = process_start(WATCH("--timeout", "1s"), NULL);
+    process watcher = process_start(WATCH("--timeout", "1s"), nullptr);
     pid_t sender = fork();
     if (sender == 0) {
         send_numbers(&watcher, KEYS);
@@ -224,13 +212,12 @@ static void a_mass_silence_is_reported_once_each(void **state)
     }
     assert_int_equal(getc(output), '\n');
     fclose(output);
-    waitpid(sender, NULL, 0);
+    waitpid(sender, nullptr, 0);
     expect_quiet_end(&watcher);
 }
 
-static void failures_to_read_or_write_are_errors(void **state)
+static void failures_to_read_or_write_are_errors(void **)
 {
-    (void)state;
     process watcher =
         process_start(WATCH("--timeout", "1ms"), &(process_options){.output = "/dev/full"});
     send_text(&watcher, "a\n");
@@ -242,9 +229,8 @@ static void failures_to_read_or_write_are_errors(void **state)
     expect_end(&watcher, 1);
 }
 
-static void bad_usage_is_named(void **state)
+static void bad_usage_is_named(void **)
 {
-    (void)state;
     expect_refusal(WATCH("--json"), 2, "--timeout is required");
     expect_refusal(WATCH("--timeout", "5"), 2, "--timeout");
     expect_refusal(WATCH("--timeout", "0s"), 2, "--timeout");

@@ -11,10 +11,9 @@
 #include <unistd.h>
 
 /* The beats come only after the pause, as when the whole machine was paused. */
-static void a_pause_past_the_timeout_accuses_nobody(void **state)
+static void a_pause_past_the_timeout_accuses_nobody(void **)
 {
-    (void)state;
-    process watcher = process_start(WATCH("--timeout", "2s"), NULL);
+    process watcher = process_start(WATCH("--timeout", "2s"), nullptr);
     send_text(&watcher, "healthy\nsilent\n");
     catch_up(&watcher);
     pause_watcher(&watcher);
@@ -29,12 +28,11 @@ static void a_pause_past_the_timeout_accuses_nobody(void **state)
 }
 
 /* The pause is under a second, which at this timeout is too short for the stall guard. */
-static void beats_that_wait_unread_when_a_deadline_passes_are_read_first(void **state)
+static void beats_that_wait_unread_when_a_deadline_passes_are_read_first(void **)
 {
-    (void)state;
     write_file("expected", "silent\nwaiting\n", 15);
-    process watcher =
-        process_start(WATCH("--timeout", "1h", "--grace", "490ms", "--expect", "expected"), NULL);
+    process watcher = process_start(
+        WATCH("--timeout", "1h", "--grace", "490ms", "--expect", "expected"), nullptr);
     send_text(&watcher, "first\n");
     pause_before_any_verdict(&watcher);
     send_numbers(&watcher, 10000);
@@ -45,10 +43,9 @@ static void beats_that_wait_unread_when_a_deadline_passes_are_read_first(void **
     expect_quiet_end(&watcher);
 }
 
-static void repeated_pauses_cannot_hide_a_dead_key(void **state)
+static void repeated_pauses_cannot_hide_a_dead_key(void **)
 {
-    (void)state;
-    process watcher = process_start(WATCH("--timeout", "100ms"), NULL);
+    process watcher = process_start(WATCH("--timeout", "100ms"), nullptr);
     send_text(&watcher, "dead\n");
     int printed = 0;
     for (int pauses = 0; !printed; pauses++) {
@@ -64,10 +61,9 @@ static void repeated_pauses_cannot_hide_a_dead_key(void **state)
 }
 
 /* Nothing wakes the watcher here, so it has to notice each pause by itself. */
-static void pauses_count_while_the_input_is_quiet(void **state)
+static void pauses_count_while_the_input_is_quiet(void **)
 {
-    (void)state;
-    process watcher = process_start(WATCH("--timeout", "400ms"), NULL);
+    process watcher = process_start(WATCH("--timeout", "400ms"), nullptr);
     send_text(&watcher, "dead\n");
     catch_up(&watcher);
     int printed = 0;
@@ -82,9 +78,8 @@ static void pauses_count_while_the_input_is_quiet(void **state)
     expect_end(&watcher, 0);
 }
 
-static void a_full_standard_error_holds_up_nothing(void **state)
+static void a_full_standard_error_holds_up_nothing(void **)
 {
-    (void)state;
     static char overlong[5000];
     memset(overlong, 'x', sizeof overlong - 1);
     assert_int_equal(mkfifo("errors", 0600), 0);
@@ -100,7 +95,7 @@ static void a_full_standard_error_holds_up_nothing(void **state)
     close(errors);
 }
 
-enum { EXPECTED_KEYS = 10000 }; /* their lines overfill a pipe */
+constexpr unsigned EXPECTED_KEYS = 10000; /* their lines overfill a pipe */
 
 static process start_blocked(const char *timeout)
 {
@@ -111,15 +106,14 @@ static process start_blocked(const char *timeout)
     write_file("first", "", 0);
     process watcher = process_start(
         WATCH("--timeout", timeout, "--grace", "500ms", "--expect", "expected", "--state", "first"),
-        NULL);
+        nullptr);
     send_text(&watcher, "healthy\nsilent\n");
     next_line(&watcher);
     return watcher;
 }
 
-static void a_blocked_output_accuses_nobody(void **state)
+static void a_blocked_output_accuses_nobody(void **)
 {
-    (void)state;
     process watcher = start_blocked("2s");
     sleep_ms(2500);
     for (unsigned key = 1; key < EXPECTED_KEYS; key++)
@@ -131,15 +125,14 @@ static void a_blocked_output_accuses_nobody(void **state)
     expect_quiet_end(&watcher);
 }
 
-static void a_blocked_watcher_can_be_stopped_and_does_not_save_what_it_never_printed(void **state)
+static void a_blocked_watcher_can_be_stopped_and_does_not_save_what_it_never_printed(void **)
 {
-    (void)state;
     process watcher = start_blocked("1h");
     kill(watcher.pid, SIGTERM);
     await_message(&watcher, "cannot write to standard output: nobody is reading it");
     expect_end(&watcher, 1);
 
-    watcher = process_start(WATCH("--timeout", "1h", "--state", "first"), NULL);
+    watcher = process_start(WATCH("--timeout", "1h", "--state", "first"), nullptr);
     catch_up(&watcher);
     expect_quiet_end(&watcher);
 }

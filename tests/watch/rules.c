@@ -5,13 +5,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static void each_kind_of_key_has_its_own_timeout(void **state)
+static void each_kind_of_key_has_its_own_timeout(void **)
 {
-    (void)state;
     write_text("timeouts", "# kinds\r\n\r\nNever\tlamp-off\r\n30ms lamp-*\r\n1h  battery *\r\n");
     write_text("expected", "lamp-absent\nlamp-off\n");
     process watcher = process_start(
-        WATCH("--timeout", "300ms", "--timeouts", "timeouts", "--expect", "expected"), NULL);
+        WATCH("--timeout", "300ms", "--timeouts", "timeouts", "--expect", "expected"), nullptr);
     expect_line(&watcher, "down", "lamp-absent");
     send_text(&watcher, "battery 1\nlamp-1\nother\n");
     line lamp = expect_line(&watcher, "down", "lamp-1");
@@ -21,11 +20,10 @@ static void each_kind_of_key_has_its_own_timeout(void **state)
     expect_quiet_end(&watcher);
 }
 
-static void new_timeouts_hold_for_silences_that_have_begun(void **state)
+static void new_timeouts_hold_for_silences_that_have_begun(void **)
 {
-    (void)state;
     write_text("timeouts", "never *\n");
-    process watcher = process_start(WATCH("--timeout", "1h", "--timeouts", "timeouts"), NULL);
+    process watcher = process_start(WATCH("--timeout", "1h", "--timeouts", "timeouts"), nullptr);
     send_numbers(&watcher, 5000);
     catch_up(&watcher);
     write_text("next", "20ms 4999\n");
@@ -35,16 +33,15 @@ static void new_timeouts_hold_for_silences_that_have_begun(void **state)
     expect_quiet_end(&watcher);
 }
 
-static void a_bad_edit_leaves_the_old_rules_in_force(void **state)
+static void a_bad_edit_leaves_the_old_rules_in_force(void **)
 {
-    (void)state;
     static const char *const edits[][2] = {
         {"1h a\n5 b\n", "timeouts:2: '5' needs a unit"},
         {" \n", "timeouts is empty"},
-        {NULL, "cannot read timeouts: No such file"},
+        {nullptr, "cannot read timeouts: No such file"},
     };
     write_text("timeouts", "20ms a\n");
-    process watcher = process_start(WATCH("--timeout", "1h", "--timeouts", "timeouts"), NULL);
+    process watcher = process_start(WATCH("--timeout", "1h", "--timeouts", "timeouts"), nullptr);
     catch_up(&watcher);
     for (size_t i = 0; i < COUNT_OF(edits); i++) {
         if (edits[i][0])
@@ -62,12 +59,11 @@ static void a_bad_edit_leaves_the_old_rules_in_force(void **state)
     expect_quiet_end(&watcher);
 }
 
-static void a_key_that_leaves_the_expected_is_retired(void **state)
+static void a_key_that_leaves_the_expected_is_retired(void **)
 {
-    (void)state;
     write_text("expected", "alive\nkept\nremoved\n");
     process watcher =
-        process_start(WATCH("--timeout", "1h", "--grace", "20ms", "--expect", "expected"), NULL);
+        process_start(WATCH("--timeout", "1h", "--grace", "20ms", "--expect", "expected"), nullptr);
     skip_lines(&watcher, 3);
     send_text(&watcher, "alive\nunlisted\n");
     expect_line(&watcher, "up", "alive");
@@ -80,58 +76,55 @@ static void a_key_that_leaves_the_expected_is_retired(void **state)
     expect_end(&watcher, 0);
 }
 
-static void a_key_that_left_between_two_runs_is_retired(void **state)
+static void a_key_that_left_between_two_runs_is_retired(void **)
 {
-    (void)state;
     const char *const *command =
         WATCH("--timeout", "20ms", "--expect", "expected", "--state", "state");
     write_text("expected", "beaten\nkept\n");
-    process watcher = process_start(command, NULL);
+    process watcher = process_start(command, nullptr);
     skip_lines(&watcher, 2);
     send_text(&watcher, "beaten\nunlisted\n");
     skip_lines(&watcher, 3);
     expect_quiet_end(&watcher);
 
     /* A run with no list says nothing of who is on it. */
-    watcher = process_start(WATCH("--timeout", "20ms", "--state", "state"), NULL);
+    watcher = process_start(WATCH("--timeout", "20ms", "--state", "state"), nullptr);
     expect_quiet_end(&watcher);
 
     write_text("expected", "");
-    watcher = process_start(command, NULL);
+    watcher = process_start(command, nullptr);
     await_message(&watcher, "expected is empty");
     expect_quiet_end(&watcher);
     expect_refusal(WATCH("--timeout", "1s", "--timeouts", "expected", "--state", "state"), 1,
                    "is empty");
 
     write_text("expected", "kept\n");
-    watcher = process_start(command, NULL);
+    watcher = process_start(command, nullptr);
     expect_line(&watcher, "gone", "beaten");
     assert_string_equal(catch_up(&watcher), "lapse: keys down: 2 of 2");
     expect_end(&watcher, 0);
 }
 
-static void a_key_that_leaves_makes_room_for_one_that_comes(void **state)
+static void a_key_that_leaves_makes_room_for_one_that_comes(void **)
 {
-    (void)state;
     const char *const *command =
         WATCH("--timeout", "20ms", "--expect", "full", "--state", "swap", "--max-keys", "1");
     write_text("full", "a\n");
-    process watcher = process_start(command, NULL);
+    process watcher = process_start(command, nullptr);
     expect_line(&watcher, "down", "a");
     write_text("full", "b\n");
     expect_line(&watcher, "gone", "a");
     expect_line(&watcher, "down", "b");
     expect_quiet_end(&watcher);
     write_text("full", "c\n");
-    watcher = process_start(command, NULL);
+    watcher = process_start(command, nullptr);
     expect_line(&watcher, "gone", "b");
     expect_line(&watcher, "down", "c");
     expect_quiet_end(&watcher);
 }
 
-static void bad_timeouts_are_refused_with_their_place(void **state)
+static void bad_timeouts_are_refused_with_their_place(void **)
 {
-    (void)state;
     static const char *const files[][2] = {
         {"# a\npump-* 5m\n", "bad:2: 'pump-*' is not a duration"},
         {"5m\n", "bad:1: '5m' has no pattern after it"},
@@ -144,17 +137,16 @@ static void bad_timeouts_are_refused_with_their_place(void **state)
     }
 }
 
-static void replay_gives_each_key_its_timeout_too(void **state)
+static void replay_gives_each_key_its_timeout_too(void **)
 {
-    (void)state;
     write_text("timeouts", "1m slow\nnever idle\n");
     const char *log = "1700000000,slow\n1700000000,idle\n1700000000,fast\n1700000050,slow\n"
                       "1700000120,fast\n";
     for (int summary = 0; summary < 2; summary++) {
-        process_result result = process_run(ARGUMENTS(lapse_program, "replay", "--timeout", "10s",
-                                                      "--timeouts", "timeouts", "--key", "2",
-                                                      "--time", "1", summary ? "--summary" : NULL),
-                                            log);
+        process_result result = process_run(
+            ARGUMENTS(lapse_program, "replay", "--timeout", "10s", "--timeouts", "timeouts",
+                      "--key", "2", "--time", "1", summary ? "--summary" : nullptr),
+            log);
         assert_contains(result.output, summary ? "  10s  91.66%" : "22:15:10Z\tdown\tslow");
         assert_contains(result.output, summary ? "1m50s   8.33%" : "22:13:30Z\tdown\tfast");
         assert_contains(result.errors, ": 2 down, 1 up");

@@ -28,22 +28,21 @@ static void await_file(const char *path)
 
 static void run_with_state(const char *path, const char *input)
 {
-    process watcher = process_start(WATCH("--timeout", "1h", "--state", path), NULL);
+    process watcher = process_start(WATCH("--timeout", "1h", "--state", path), nullptr);
     send_text(&watcher, input);
     expect_quiet_end(&watcher);
 }
 
-static void keys_keep_their_status_across_restarts(void **state)
+static void keys_keep_their_status_across_restarts(void **)
 {
-    (void)state;
-    process watcher = process_start(WATCH("--timeout", "20ms", "--state", "kept"), NULL);
+    process watcher = process_start(WATCH("--timeout", "20ms", "--state", "kept"), nullptr);
     assert_true(process_write(&watcher, "d\0wn\n", 5));
     line down = expect_line(&watcher, "down", "d\\x00wn");
     kill(watcher.pid, SIGTERM);
     expect_quiet_end(&watcher);
     run_with_state("kept", "alive\n");
 
-    watcher = process_start(WATCH("--timeout", "20ms", "--state", "kept"), NULL);
+    watcher = process_start(WATCH("--timeout", "20ms", "--state", "kept"), nullptr);
     assert_true(expect_line(&watcher, "down", "alive").last_beat > down.last_beat);
     assert_true(process_write(&watcher, "d\0wn\n", 5));
     assert_int_equal(expect_line(&watcher, "up", "d\\x00wn").last_beat, down.last_beat);
@@ -75,12 +74,11 @@ static const char version_2[] = "lapse watch state 2\n"
                                 "twice"
                                 ".\xf3\x7e\x63\x52\x98\x29\x4b\x19";
 
-static void version_1_opens_whole_and_the_time_since_is_not_silence(void **state)
+static void version_1_opens_whole_and_the_time_since_is_not_silence(void **)
 {
-    (void)state;
     write_file("old", version_1, sizeof version_1 - 1);
     for (int run = 0; run < 2; run++) {
-        process watcher = process_start(WATCH("--timeout", "1h", "--state", "old"), NULL);
+        process watcher = process_start(WATCH("--timeout", "1h", "--state", "old"), nullptr);
         assert_string_equal(catch_up(&watcher), "lapse: keys down: 2 of 3");
         assert_int_equal(expect_line(&watcher, "silent", "absent").last_beat, -1);
         assert_int_equal(expect_line(&watcher, "silent", "old").last_beat, 1799067319309550);
@@ -88,20 +86,18 @@ static void version_1_opens_whole_and_the_time_since_is_not_silence(void **state
     }
 }
 
-static void version_2_carries_each_silence_on(void **state)
+static void version_2_carries_each_silence_on(void **)
 {
-    (void)state;
     write_file("new", version_2, sizeof version_2 - 1);
-    process watcher = process_start(WATCH("--timeout", "30m", "--state", "new"), NULL);
+    process watcher = process_start(WATCH("--timeout", "30m", "--state", "new"), nullptr);
     await_message(&watcher, "deaf for ");
     assert_int_equal(expect_line(&watcher, "down", "tired").time, 1700001800000000);
     assert_string_equal(catch_up(&watcher), "lapse: keys down: 2 of 2");
     expect_end(&watcher, 0);
 }
 
-static void restarts_cannot_hide_a_dead_key(void **state)
+static void restarts_cannot_hide_a_dead_key(void **)
 {
-    (void)state;
     static const int endings[] = {SIGTERM, SIGKILL};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         unlink("brief");
@@ -110,35 +106,33 @@ static void restarts_cannot_hide_a_dead_key(void **state)
         for (int run = 0; !found; run++) {
             assert_true(run < 40);
             process watcher = process_start(
-                WATCH("--timeout", "400ms", "--grace", "500ms", "--state", "brief"), NULL);
+                WATCH("--timeout", "400ms", "--grace", "500ms", "--state", "brief"), nullptr);
             catch_up(&watcher);
             sleep_ms(250);
             kill(watcher.pid, endings[i]);
-            process_result result = process_finish(&watcher, NULL, 0);
+            process_result result = process_finish(&watcher, nullptr, 0);
             found = strstr(result.output, "\tdown\tdead\t");
             process_result_free(&result);
         }
     }
 }
 
-static void a_short_grace_does_not_cut_the_timeout_of_a_restored_key(void **state)
+static void a_short_grace_does_not_cut_the_timeout_of_a_restored_key(void **)
 {
-    (void)state;
     run_with_state("graced", "alive\n");
     write_text("expected", "alive\nwitness\n");
     process watcher = process_start(
         WATCH("--timeout", "1h", "--grace", "20ms", "--expect", "expected", "--state", "graced"),
-        NULL);
+        nullptr);
     expect_line(&watcher, "down", "witness");
     expect_quiet_end(&watcher);
 }
 
-static void a_file_with_more_keys_than_the_limit_opens_whole(void **state)
+static void a_file_with_more_keys_than_the_limit_opens_whole(void **)
 {
-    (void)state;
     write_file("three", version_1, sizeof version_1 - 1);
     process watcher =
-        process_start(WATCH("--timeout", "1h", "--state", "three", "--max-keys", "1"), NULL);
+        process_start(WATCH("--timeout", "1h", "--state", "three", "--max-keys", "1"), nullptr);
     await_message(&watcher, "holds 3 keys, so that is the limit");
     assert_contains(catch_up(&watcher), " of 3");
     expect_end(&watcher, 0);
@@ -153,9 +147,8 @@ static void expect_refused_and_kept(const char *bytes, size_t size, const char *
     assert_memory_equal(after, bytes, size);
 }
 
-static void a_damaged_file_is_an_error_and_is_not_overwritten(void **state)
+static void a_damaged_file_is_an_error_and_is_not_overwritten(void **)
 {
-    (void)state;
     const size_t size = sizeof version_1 - 1, version = strlen("lapse watch state ");
     for (size_t cut = 1; cut < size; cut++)
         expect_refused_and_kept(version_1, cut, "cannot use state file damaged: it is damaged");
@@ -169,21 +162,19 @@ static void a_damaged_file_is_an_error_and_is_not_overwritten(void **state)
     }
 }
 
-static void a_place_that_cannot_hold_the_state_is_refused_at_the_start(void **state)
+static void a_place_that_cannot_hold_the_state_is_refused_at_the_start(void **)
 {
-    (void)state;
     expect_refusal(WATCH("--timeout", "1h", "--state", "missing/file"), 1, "No such file");
     expect_refusal(WATCH("--timeout", "1h", "--state", "."), 1, "not a regular file");
 
-    process first = process_start(WATCH("--timeout", "1h", "--state", "busy"), NULL);
+    process first = process_start(WATCH("--timeout", "1h", "--state", "busy"), nullptr);
     catch_up(&first);
     expect_refusal(WATCH("--timeout", "1h", "--state", "busy"), 1, "another watcher is using it");
     expect_quiet_end(&first);
 }
 
-static void a_save_keeps_a_link_the_owner_and_the_permissions(void **state)
+static void a_save_keeps_a_link_the_owner_and_the_permissions(void **)
 {
-    (void)state;
     struct stat status;
     write_file("private", "", 0);
     assert_true(chmod("private", 0600) == 0 && symlink("private", "link") == 0);
@@ -196,12 +187,11 @@ static void a_save_keeps_a_link_the_owner_and_the_permissions(void **state)
     assert_true(stat("private.lock", &status) == 0 && status.st_uid == owner);
 }
 
-static void a_link_to_a_missing_file_is_followed(void **state)
+static void a_link_to_a_missing_file_is_followed(void **)
 {
-    (void)state;
     struct stat status;
     assert_true(mkdir("folder", 0700) == 0 && symlink("../target", "folder/link") == 0);
-    process first = process_start(WATCH("--timeout", "1h", "--state", "folder/link"), NULL);
+    process first = process_start(WATCH("--timeout", "1h", "--state", "folder/link"), nullptr);
     catch_up(&first);
     expect_refusal(WATCH("--timeout", "1h", "--state", "target"), 1, "another watcher is using it");
     expect_quiet_end(&first);
@@ -209,21 +199,19 @@ static void a_link_to_a_missing_file_is_followed(void **state)
     assert_int_equal(access("target", F_OK), 0);
 }
 
-static void a_limit_on_file_size_fails_the_save_and_not_the_watcher(void **state)
+static void a_limit_on_file_size_fails_the_save_and_not_the_watcher(void **)
 {
-    (void)state;
-    process watcher = process_start(WATCH("--timeout", "1h", "--state", "limited"), NULL);
-    assert_int_equal(prlimit(watcher.pid, RLIMIT_FSIZE, &(struct rlimit){100, 100}, NULL), 0);
+    process watcher = process_start(WATCH("--timeout", "1h", "--state", "limited"), nullptr);
+    assert_int_equal(prlimit(watcher.pid, RLIMIT_FSIZE, &(struct rlimit){100, 100}, nullptr), 0);
     send_numbers(&watcher, 100);
     await_message(&watcher, "cannot save state file limited: File too large");
     expect_end(&watcher, 1);
 }
 
 /* Were the pause to count as saving time, the next save would come after nine times as long. */
-static void a_pause_during_a_save_does_not_put_off_the_next(void **state)
+static void a_pause_during_a_save_does_not_put_off_the_next(void **)
 {
-    (void)state;
-    process watcher = process_start(WATCH("--timeout", "1h", "--state", "paused"), NULL);
+    process watcher = process_start(WATCH("--timeout", "1h", "--state", "paused"), nullptr);
     send_numbers(&watcher, 100000);
     for (unsigned key = 100000;; key++) {
         assert_true(dprintf(watcher.input, "%u\n", key) > 0);
@@ -244,37 +232,35 @@ static void a_pause_during_a_save_does_not_put_off_the_next(void **state)
     expect_quiet_end(&watcher);
 }
 
-static void a_failed_save_is_reported_and_the_watch_goes_on(void **state)
+static void a_failed_save_is_reported_and_the_watch_goes_on(void **)
 {
-    (void)state;
     assert_int_equal(mkdir("stuck.tmp", 0700), 0);
-    process watcher = process_start(WATCH("--timeout", "50ms", "--state", "stuck"), NULL);
+    process watcher = process_start(WATCH("--timeout", "50ms", "--state", "stuck"), nullptr);
     send_text(&watcher, "a\n");
     await_message(&watcher, "cannot save state file stuck");
     expect_line(&watcher, "down", "a");
     expect_end(&watcher, 1);
 }
 
-static void a_change_is_saved_without_waiting_for_the_end(void **state)
+static void a_change_is_saved_without_waiting_for_the_end(void **)
 {
-    (void)state;
-    process watcher = process_start(WATCH("--timeout", "1h", "--state", "crash"), NULL);
+    process watcher = process_start(WATCH("--timeout", "1h", "--state", "crash"), nullptr);
     send_text(&watcher, "a\n");
     await_file("crash");
     kill(watcher.pid, SIGKILL);
     expect_end(&watcher, 128 + SIGKILL);
 
-    watcher = process_start(WATCH("--timeout", "20ms", "--state", "crash"), NULL);
+    watcher = process_start(WATCH("--timeout", "20ms", "--state", "crash"), nullptr);
     expect_line(&watcher, "down", "a");
     expect_quiet_end(&watcher);
 }
 
-static void a_kill_while_the_state_is_written_leaves_a_whole_file(void **state)
+static void a_kill_while_the_state_is_written_leaves_a_whole_file(void **)
 {
-    (void)state;
-    enum { KEYS = 300000, KILLS = 5 };
+    constexpr unsigned KEYS = 300000;
+    constexpr unsigned KILLS = 5;
     const char *const *command = WATCH("--timeout", "1h", "--state", "big");
-    process watcher = process_start(command, NULL);
+    process watcher = process_start(command, nullptr);
     send_numbers(&watcher, KEYS);
     expect_quiet_end(&watcher);
 
@@ -283,7 +269,7 @@ static void a_kill_while_the_state_is_written_leaves_a_whole_file(void **state)
         char key[32];
         snprintf(key, sizeof key, "round %u\n", round);
         unlink("big.tmp");
-        watcher = process_start(command, NULL);
+        watcher = process_start(command, nullptr);
         catch_up(&watcher);
         send_text(&watcher, key);
         struct stat before, now;
@@ -297,7 +283,7 @@ static void a_kill_while_the_state_is_written_leaves_a_whole_file(void **state)
         midway += access("big.tmp", F_OK) == 0;
     }
 
-    watcher = process_start(command, NULL);
+    watcher = process_start(command, nullptr);
     unsigned keys;
     assert_int_equal(sscanf(catch_up(&watcher), "lapse: keys down: 0 of %u", &keys), 1);
     assert_true(keys >= KEYS);

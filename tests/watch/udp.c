@@ -17,12 +17,12 @@ typedef struct {
 
 static udp_watcher start_listening(const char *timeout, const char *address)
 {
-    udp_watcher watcher = {.process =
-                               process_start(WATCH("--timeout", timeout, "--udp", address), NULL)};
+    udp_watcher watcher = {
+        .process = process_start(WATCH("--timeout", timeout, "--udp", address), nullptr)};
     end_input(&watcher.process);
     snprintf(watcher.listening, sizeof watcher.listening, "%.255s",
              await_message(&watcher.process, "listening on "));
-    watcher.port = (uint16_t)strtoul(strrchr(watcher.listening, ':') + 1, NULL, 10);
+    watcher.port = (uint16_t)strtoul(strrchr(watcher.listening, ':') + 1, nullptr, 10);
     return watcher;
 }
 
@@ -46,9 +46,8 @@ static void stop(udp_watcher *watcher)
     expect_quiet_end(&watcher->process);
 }
 
-static void datagrams_are_beats_on_loopback_only(void **state)
+static void datagrams_are_beats_on_loopback_only(void **)
 {
-    (void)state;
     udp_watcher watcher = start_listening("20ms", "0");
     char four[64], both[64];
     snprintf(four, sizeof four, "lapse: listening on 127.0.0.1:%u", watcher.port);
@@ -67,9 +66,8 @@ static void datagrams_are_beats_on_loopback_only(void **state)
     stop(&watcher);
 }
 
-static void a_port_in_use_is_an_error(void **state)
+static void a_port_in_use_is_an_error(void **)
 {
-    (void)state;
     udp_watcher watcher = start_listening("1h", "127.0.0.1:0");
     char port[8];
     snprintf(port, sizeof port, "%u", watcher.port);
@@ -77,10 +75,9 @@ static void a_port_in_use_is_an_error(void **state)
     stop(&watcher);
 }
 
-static void every_datagram_is_read_or_reported_as_dropped(void **state)
+static void every_datagram_is_read_or_reported_as_dropped(void **)
 {
-    (void)state;
-    enum { SENT = 80000 }; /* more than the largest buffer that it asks for holds */
+    constexpr size_t SENT = 80000; /* more than the largest buffer that it asks for holds */
     udp_watcher watcher = start_listening("1h", "127.0.0.1:0");
     catch_up(&watcher.process);
     pause_watcher(&watcher.process);
@@ -107,5 +104,5 @@ int main(void)
         cmocka_unit_test(a_port_in_use_is_an_error),
         cmocka_unit_test(every_datagram_is_read_or_reported_as_dropped),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

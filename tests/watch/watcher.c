@@ -36,7 +36,7 @@ static int64_t parse_time(const char *string)
 {
     if (strcmp(string, "-") == 0)
         return -1;
-    struct tm parts = {0};
+    struct tm parts = {};
     char *rest = strptime(string, "%Y-%m-%dT%H:%M:%S", &parts);
     assert_non_null(rest);
     int64_t time = (int64_t)timegm(&parts) * 1000000;
@@ -144,14 +144,14 @@ void pause_before_any_verdict(process *watcher)
 
 void expect_end(process *watcher, int status)
 {
-    process_result result = process_finish(watcher, NULL, 0);
+    process_result result = process_finish(watcher, nullptr, 0);
     assert_int_equal(result.status, status);
     process_result_free(&result);
 }
 
 void expect_quiet_end(process *watcher)
 {
-    process_result result = process_finish(watcher, NULL, 0);
+    process_result result = process_finish(watcher, nullptr, 0);
     assert_string_equal(result.output, "");
     assert_int_equal(result.status, 0);
     process_result_free(&result);
@@ -159,7 +159,7 @@ void expect_quiet_end(process *watcher)
 
 void expect_refusal(const char *const *arguments, int status, const char *part)
 {
-    process_result result = process_run(arguments, NULL);
+    process_result result = process_run(arguments, nullptr);
     assert_contains(result.errors, part);
     assert_string_equal(result.output, "");
     assert_int_equal(result.status, status);
@@ -207,16 +207,14 @@ void write_text(const char *path, const char *text)
 
 static char folder[] = "/tmp/lapse-watch-XXXXXX";
 
-int enter_folder(void **state)
+int enter_folder(void **)
 {
-    (void)state;
     return mkdtemp(folder) ? chdir(folder) : -1;
 }
 
-int leave_folder(void **state)
+int leave_folder(void **)
 {
-    (void)state;
-    process_result result = process_run(ARGUMENTS("rm", "-r", folder), NULL);
+    process_result result = process_run(ARGUMENTS("rm", "-r", folder), nullptr);
     int status = result.status;
     process_result_free(&result);
     return status;

@@ -13,7 +13,7 @@
 
 extern const char lapse_program[];
 
-enum { PATIENCE_MS = 60000 };
+constexpr int PATIENCE_MS = 60000;
 
 typedef struct {
     int64_t time, last_beat; /* microseconds since 1970; -1 for "-" */

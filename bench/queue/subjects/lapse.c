@@ -7,15 +7,13 @@ typedef lapse_timer subject_timer;
 
 static lapse_queue *queue;
 
-static void fire(lapse_queue *owner, lapse_timer *timer)
+static void fire(lapse_queue *, lapse_timer *timer)
 {
-    (void)owner;
     on_fire(timer);
 }
 
-static inline void subject_open(uint64_t now, bool repeats)
+static inline void subject_open(uint64_t now, bool)
 {
-    (void)repeats;
     queue = lapse_queue_new(KIND, now);
     if (!queue)
         measure_fail("no memory for a queue");
@@ -26,15 +24,13 @@ static inline void subject_init(subject_timer *timer)
     lapse_timer_init(timer, fire);
 }
 
-static inline void subject_start(handle it, uint64_t now, uint64_t delay)
+static inline void subject_start(handle it, uint64_t, uint64_t delay)
 {
-    (void)now;
     lapse_start(queue, it.timer, delay);
 }
 
-static inline void subject_push(handle it, uint64_t now, uint64_t delay)
+static inline void subject_push(handle it, uint64_t, uint64_t delay)
 {
-    (void)now;
     lapse_postpone(queue, it.timer, delay);
 }
 
@@ -48,8 +44,7 @@ static inline void subject_advance(uint64_t now)
     lapse_advance(queue, now);
 }
 
-static inline uint64_t subject_next(uint64_t now)
+static inline uint64_t subject_next(uint64_t)
 {
-    (void)now;
     return lapse_next(queue);
 }

@@ -8,15 +8,13 @@ typedef ev_timer subject_timer;
 
 static struct ev_loop *loop;
 
-static void fire(struct ev_loop *owner, ev_timer *timer, int events)
+static void fire(struct ev_loop *, ev_timer *timer, int)
 {
-    (void)owner, (void)events;
     on_fire(timer);
 }
 
-static inline void subject_open(uint64_t now, bool repeats)
+static inline void subject_open(uint64_t now, bool)
 {
-    (void)repeats;
     virtual_clock_set(now);
     loop = ev_loop_new(0);
     if (!loop)
@@ -29,9 +27,8 @@ static inline void subject_init(subject_timer *timer)
 }
 
 /* ev_timer_again moves a pending timer within the heap, where a stop and a start sift twice. */
-static inline void subject_start(handle it, uint64_t now, uint64_t delay)
+static inline void subject_start(handle it, uint64_t, uint64_t delay)
 {
-    (void)now;
     /* Half a tick short, so that rounding in a double cannot move it to another tick. */
     it.timer->repeat = ((double)delay - 0.5) * 1e-3;
     ev_timer_again(loop, it.timer);
@@ -55,8 +52,7 @@ static inline void subject_advance(uint64_t now)
 }
 
 /* It has no call that tells. */
-static inline uint64_t subject_next(uint64_t now)
+static inline uint64_t subject_next(uint64_t)
 {
-    (void)now;
     return 0;
 }

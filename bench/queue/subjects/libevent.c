@@ -36,9 +36,8 @@ static void add_common(subject_timer *timer, uint64_t delay)
     event_add(timer, common[i].timeout);
 }
 
-static void fire(evutil_socket_t socket, short events, void *timer)
+static void fire(evutil_socket_t, short, void *timer)
 {
-    (void)socket, (void)events;
     on_fire(timer);
 }
 
@@ -56,9 +55,8 @@ static inline void subject_init(subject_timer *timer)
     evtimer_assign(timer, base, fire, timer);
 }
 
-static inline void subject_start(handle it, uint64_t now, uint64_t delay)
+static inline void subject_start(handle it, uint64_t, uint64_t delay)
 {
-    (void)now;
     struct timeval timeout = timeval_of(delay);
     if (use_common)
         add_common(it.timer, delay);
@@ -66,9 +64,8 @@ static inline void subject_start(handle it, uint64_t now, uint64_t delay)
         event_add(it.timer, &timeout);
 }
 
-static inline void subject_push(handle it, uint64_t now, uint64_t delay)
+static inline void subject_push(handle it, uint64_t, uint64_t delay)
 {
-    (void)now;
     add_common(it.timer, delay);
 }
 
@@ -84,8 +81,7 @@ static inline void subject_advance(uint64_t now)
 }
 
 /* It has no call that tells. */
-static inline uint64_t subject_next(uint64_t now)
+static inline uint64_t subject_next(uint64_t)
 {
-    (void)now;
     return 0;
 }

@@ -8,9 +8,8 @@ typedef uv_timer_t subject_timer;
 
 static uv_loop_t loop;
 
-static inline void subject_open(uint64_t now, bool repeats)
+static inline void subject_open(uint64_t now, bool)
 {
-    (void)repeats;
     virtual_clock_set(now);
     if (uv_loop_init(&loop) != 0)
         measure_fail("cannot make a libuv loop");
@@ -21,9 +20,8 @@ static inline void subject_init(subject_timer *timer)
     uv_timer_init(&loop, timer);
 }
 
-static inline void subject_start(handle it, uint64_t now, uint64_t delay)
+static inline void subject_start(handle it, uint64_t, uint64_t delay)
 {
-    (void)now;
     uv_timer_start(it.timer, on_fire, delay, 0);
 }
 

@@ -16,9 +16,8 @@ typedef char subject_timer;
 
 static lapse_timetable *table;
 
-static inline void subject_open(uint64_t now, bool repeats)
+static inline void subject_open(uint64_t, bool)
 {
-    (void)now, (void)repeats;
     table = lapse_timetable_new(run.object_count);
     if (!table)
         measure_fail("no memory for a timetable");
@@ -61,8 +60,7 @@ static inline void subject_advance(uint64_t now)
     }
 }
 
-static inline uint64_t subject_next(uint64_t now)
+static inline uint64_t subject_next(uint64_t)
 {
-    (void)now;
     return lapse_timetable_next(table);
 }

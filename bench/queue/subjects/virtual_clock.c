@@ -19,7 +19,7 @@ void virtual_clock_set(uint64_t milliseconds)
 }
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
-__attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct timespec *time)
+[[gnu::visibility("default")]] int clock_gettime(clockid_t clock, struct timespec *time)
 {
     static int (*real)(clockid_t, struct timespec *);
     if (clock != CLOCK_MONOTONIC_RAW) {

@@ -50,5 +50,5 @@ http_reply access_check(const http_access *self, struct MHD_Connection *connecti
         return with_header(
             reply_text(MHD_HTTP_UNAUTHORIZED, "the bearer token is missing or wrong\n"),
             MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
-    return (http_reply){0};
+    return (http_reply){};
 }

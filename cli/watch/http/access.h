@@ -3,8 +3,6 @@
 #ifndef CLI_WATCH_HTTP_ACCESS_H
 #define CLI_WATCH_HTTP_ACCESS_H
 
-#include <stdbool.h>
-
 #include "reply.h"
 
 typedef struct {

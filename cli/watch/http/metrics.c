@@ -31,12 +31,12 @@ void metrics_write_head(char head[static METRICS_HEAD_MAX], const intake *beats)
         const char *help; /* with the first series of a name */
     } series[] = {
         {"keys", "{status=\"alive\"}", (double)keys->alive, "Keys, by status."},
-        {"keys", "{status=\"down\"}", (double)keys->down, NULL},
-        {"keys", "{status=\"expected\"}", (double)keys->expected, NULL},
+        {"keys", "{status=\"down\"}", (double)keys->down, nullptr},
+        {"keys", "{status=\"expected\"}", (double)keys->expected, nullptr},
         {"beats_total", "", (double)keys->beats, "Beats that were taken."},
         {"transitions_total", "{event=\"down\"}", (double)keys->downs, "Lines printed, by event."},
-        {"transitions_total", "{event=\"up\"}", (double)keys->ups, NULL},
-        {"transitions_total", "{event=\"gone\"}", (double)figures.retired, NULL},
+        {"transitions_total", "{event=\"up\"}", (double)keys->ups, nullptr},
+        {"transitions_total", "{event=\"gone\"}", (double)figures.retired, nullptr},
         {"bad_lines_total", "", (double)beats->bad_lines.count, "Lines that were skipped."},
         {"refused_beats_total", "", (double)figures.refused, "Beats of keys that had no room."},
         {"dropped_datagrams_total", "", (double)beats->drops,

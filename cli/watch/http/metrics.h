@@ -5,7 +5,8 @@
 
 #include "../intake.h"
 
-enum { METRICS_HEAD_MAX = 4096, METRICS_MAX_KEYS = 1000 };
+constexpr int METRICS_HEAD_MAX = 4096;
+constexpr size_t METRICS_MAX_KEYS = 1000;
 
 /* By lapse_key_status. */
 extern const char *const status_names[];

@@ -41,7 +41,7 @@ static http_reply look_up(verdicts *judge, http_exchange *exchange, text key, bo
     lookup *found = exchange->lookup;
     if (!found) {
         if (!(found = exchange->lookup = malloc(sizeof *found)))
-            return (http_reply){MHD_HTTP_OK, NULL};
+            return (http_reply){MHD_HTTP_OK, nullptr};
         found->asked = (inquiry){.key = {memcpy(found->key, key.data, key.size), key.size},
                                  .tell = take_status,
                                  .answered = resume_lookup};
@@ -51,16 +51,16 @@ static http_reply look_up(verdicts *judge, http_exchange *exchange, text key, bo
     }
     if (found->asked.state == ANSWER_AWAITED) {
         exchange_suspend(exchange);
-        return (http_reply){0};
+        return (http_reply){};
     }
     http_reply reply = found->asked.state == ANSWER_FAILED ? store_is_away()
                        : !found->line[0] ? reply_text(MHD_HTTP_NOT_FOUND, "there is no such key\n")
-                       : retires         ? reply_text(MHD_HTTP_NO_CONTENT, "")
+                       : retires ? reply_text(MHD_HTTP_NO_CONTENT, "")
                                  : reply_typed(MHD_HTTP_OK, "application/json", found->line);
     if (reply.status == MHD_HTTP_NO_CONTENT)
         judge->retire(judge, key);
     free(found);
-    exchange->lookup = NULL;
+    exchange->lookup = nullptr;
     return reply;
 }
 

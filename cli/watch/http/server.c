@@ -17,20 +17,22 @@
 #include "calendar.h"
 #include "report.h"
 
-enum {
-    MAX_HEAD_SIZE = 32 << 10, /* a connection's memory, which holds the URL and the headers */
-    MAX_BODY_SIZE = 64 << 10, /* it is read and ignored */
-    FULL_SOCKET = 32 << 10,   /* with this much waiting, the client may be holding more back */
-    IDLE_SECONDS = 300,
-    STALLED_SECONDS = 20,
-    RUNS_TO_A_TURN = 4, /* the most that the library needs from one request to the next */
-    OTHER_DESCRIPTORS = 64
-};
+/* A connection's memory, which holds the URL and the headers. */
+constexpr size_t MAX_HEAD_SIZE = 32 << 10;
+constexpr size_t MAX_BODY_SIZE = 64 << 10; /* it is read and ignored */
+/* With this much waiting, the client may be holding more back. */
+constexpr uint64_t FULL_SOCKET = 32 << 10;
+constexpr unsigned IDLE_SECONDS = 300;
+constexpr unsigned STALLED_SECONDS = 20;
+/* The most that the library needs from one request to the next. */
+constexpr size_t RUNS_TO_A_TURN = 4;
+constexpr size_t OTHER_DESCRIPTORS = 64;
 
-#define LEAST_IDLE_TO_EVICT (250 * MILLISECOND)
-#define CROWD_CHECK (10 * MILLISECOND)
-#define SERVING_TIME (2 * MILLISECOND) /* of a round, for listings and for new requests */
-#define OWED_TIME (20 * MILLISECOND)   /* for those that were waiting behind others */
+constexpr int64_t LEAST_IDLE_TO_EVICT = 250 * MILLISECOND;
+constexpr int64_t CROWD_CHECK = 10 * MILLISECOND;
+/* What a round gives to listings and new requests. */
+constexpr int64_t SERVING_TIME = 2 * MILLISECOND;
+constexpr int64_t OWED_TIME = 20 * MILLISECOND; /* for those that were waiting behind others */
 
 static void track_client(void *context, struct MHD_Connection *connection, void **slot,
                          enum MHD_ConnectionNotificationCode event)
@@ -55,9 +57,8 @@ static void track_client(void *context, struct MHD_Connection *connection, void 
 }
 
 /* A key may hold a NUL, so it is decoded later, where its size can be kept. */
-static size_t leave_escaped(void *context, struct MHD_Connection *connection, char *string)
+static size_t leave_escaped(void *, struct MHD_Connection *, char *string)
 {
-    (void)context, (void)connection;
     return strlen(string);
 }
 
@@ -65,7 +66,7 @@ static http_reply check_head(const http_server *self, struct MHD_Connection *con
 {
     http_reply refusal = access_check(&self->access, connection);
     const char *length = request_header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    if (!refusal.status && length && strtoull(length, NULL, 10) > MAX_BODY_SIZE)
+    if (!refusal.status && length && strtoull(length, nullptr, 10) > MAX_BODY_SIZE)
         return reply_text(MHD_HTTP_CONTENT_TOO_LARGE, "the body is over the limit of 64 KiB\n");
     return refusal;
 }
@@ -73,7 +74,7 @@ static http_reply check_head(const http_server *self, struct MHD_Connection *con
 /* The library buffers what it reads, so only the kernel can say how much a client has sent. */
 static void note_turn(http_server *self, http_client *client, size_t bytes)
 {
-    struct tcp_info tcp = {0};
+    struct tcp_info tcp = {};
     self->turns++;
     if (client->round != self->round) {
         getsockopt(client->socket, IPPROTO_TCP, TCP_INFO, &tcp, &(socklen_t){sizeof tcp});
@@ -88,10 +89,9 @@ static void note_turn(http_server *self, http_client *client, size_t bytes)
 
 /* The library calls this for a request's head, for each part of its body, and then once more. */
 static enum MHD_Result serve(void *context, struct MHD_Connection *connection, const char *path,
-                             const char *method, const char *version, const char *body,
-                             size_t *body_size, void **request)
+                             const char *method, const char *, const char *, size_t *body_size,
+                             void **request)
 {
-    (void)version, (void)body;
     http_server *self = context;
     http_client *client = *request;
     http_reply reply;
@@ -115,8 +115,7 @@ static enum MHD_Result serve(void *context, struct MHD_Connection *connection, c
             return MHD_YES;
         client->active = self->service.beats->now;
         if (strcmp(path, "/down") == 0) /* few may run at once, so one that stalls must not last */
-            MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,
-                                      (unsigned)STALLED_SECONDS);
+            MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, STALLED_SECONDS);
     }
     if (!reply.response)
         return MHD_NO;
@@ -142,9 +141,10 @@ static size_t allow_connections(void)
 int http_open(http_server *self, const listen_address *address, intake *beats)
 {
     const char *token = getenv("LAPSE_HTTP_TOKEN");
-    self->access.token = token && *token ? token : NULL;
-    int status = listener_open(&self->place, address, SOCK_STREAM,
-                               self->access.token ? NULL : "--http needs LAPSE_HTTP_TOKEN there");
+    self->access.token = token && *token ? token : nullptr;
+    int status =
+        listener_open(&self->place, address, SOCK_STREAM,
+                      self->access.token ? nullptr : "--http needs LAPSE_HTTP_TOKEN there");
     if (status != STATUS_DONE)
         return status;
     self->access.loopback = self->place.loopback;
@@ -153,11 +153,11 @@ int http_open(http_server *self, const listen_address *address, intake *beats)
         self->clients[i].socket = -1;
     self->most_clients = allow_connections();
     self->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, serve,
-        self, MHD_OPTION_CONNECTION_LIMIT, (unsigned)HTTP_MAX_CONNECTIONS,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)MAX_HEAD_SIZE, MHD_OPTION_CONNECTION_TIMEOUT,
-        (unsigned)IDLE_SECONDS, MHD_OPTION_NOTIFY_CONNECTION, track_client, self,
-        MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL, MHD_OPTION_END);
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET, 0, nullptr, nullptr,
+        serve, self, MHD_OPTION_CONNECTION_LIMIT, (unsigned)HTTP_MAX_CONNECTIONS,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, MAX_HEAD_SIZE, MHD_OPTION_CONNECTION_TIMEOUT,
+        IDLE_SECONDS, MHD_OPTION_NOTIFY_CONNECTION, track_client, self,
+        MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, nullptr, MHD_OPTION_END);
     return self->daemon ? STATUS_DONE : report_failure("cannot serve HTTP: %s", strerror(errno));
 }
 
@@ -200,7 +200,7 @@ static bool accept_all(http_server *self, int listening)
 static void evict_idle(http_server *self, lapse_tick now)
 {
     for (size_t left = HTTP_MAX_CONNECTIONS / 8; left > 0; left--) {
-        http_client *idlest = NULL;
+        http_client *idlest = nullptr;
         for (http_client *at = self->clients; at < self->clients + HTTP_MAX_CONNECTIONS; at++)
             if (at->socket >= 0 && (!idlest || at->active < idlest->active))
                 idlest = at;

@@ -10,7 +10,8 @@
 #include "access.h"
 #include "requests.h"
 
-enum { HTTP_MAX_CONNECTIONS = 1024, HTTP_MAX_WAITS = MAX_SOCKETS + 1 };
+constexpr size_t HTTP_MAX_CONNECTIONS = 1024;
+constexpr size_t HTTP_MAX_WAITS = MAX_SOCKETS + 1;
 
 typedef struct {
     http_exchange exchange;

@@ -3,10 +3,9 @@
 
 #include <stdlib.h>
 
-enum {
-    MAX_LONG_STREAMS = 16, /* each may cost a round one part, of about 50 microseconds */
-    BLOCK_SIZE = 16384
-};
+/* Each may cost a round one part, of about 50 microseconds. */
+constexpr size_t MAX_LONG_STREAMS = 16;
+constexpr size_t BLOCK_SIZE = 16384;
 
 typedef struct {
     inquiry asked;
@@ -24,7 +23,7 @@ static char *room_for(stream *self, size_t size)
         char *part = realloc(self->part, 2 * self->size + size);
         self->failed |= !part;
         if (!part)
-            return NULL;
+            return nullptr;
         self->part = part;
         self->capacity = 2 * self->size + size;
     }
@@ -34,7 +33,7 @@ static char *room_for(stream *self, size_t size)
 static void add_key(inquiry *asked, const key_report *key)
 {
     stream *self = lapse_container_of(asked, stream, asked);
-    char *room = self->form.most_keys ? room_for(self, KEY_LINE_MAX(key->key.size)) : NULL;
+    char *room = self->form.most_keys ? room_for(self, KEY_LINE_MAX(key->key.size)) : nullptr;
     if (room) {
         self->size += (size_t)(self->form.put_key(room, key) - room);
         self->form.most_keys--;
@@ -46,9 +45,8 @@ static void resume_stream(inquiry *asked)
     exchange_resume(lapse_container_of(asked, stream, asked)->exchange);
 }
 
-static ssize_t read_stream(void *context, uint64_t position, char *out, size_t room)
+static ssize_t read_stream(void *context, uint64_t, char *out, size_t room)
 {
-    (void)position;
     stream *self = context;
     verdicts *judge = self->service->beats->judge;
     if (self->sent == self->size && self->asked.state == ANSWER_PART && self->form.most_keys) {
@@ -85,7 +83,7 @@ http_reply stream_reply(http_service *service, http_exchange *exchange, const st
         return with_header(reply_text(MHD_HTTP_SERVICE_UNAVAILABLE,
                                       "the limit of 16 listings at a time is reached\n"),
                            MHD_HTTP_HEADER_RETRY_AFTER, "1");
-    http_reply reply = {MHD_HTTP_OK, NULL};
+    http_reply reply = {MHD_HTTP_OK, nullptr};
     stream *self = malloc(sizeof *self);
     if (!self)
         return reply;

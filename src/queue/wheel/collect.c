@@ -6,16 +6,14 @@
  */
 #include "wheel.h"
 
-enum {
-    /* Timers that one scouting walk loads: few enough to stay in the second-level cache. */
-    SCOUT_AT_MOST = 4096,
-};
+/* Timers that one scouting walk loads: few enough to stay in the second-level cache. */
+constexpr size_t SCOUT_AT_MOST = 4096;
 
 /*
  * Walks the next slots of a group on level 0 in lock step, each from both ends, so that firing
  * finds its timers in cache. The longer the lists, the fewer it takes.
  */
-static NEVER_INLINE void scout(struct wheel *wheel, lapse_tick tick)
+[[gnu::noinline]] static void scout(struct wheel *wheel, lapse_tick tick)
 {
     size_t position = wheel_position(0, tick);
     uint32_t *load = &wheel->load[position / WHEEL_LANES];

@@ -7,13 +7,11 @@
  */
 #include "wheel.h"
 
-enum {
-    STEPS_PER_GROUP = WHEEL_LANES << WHEEL_FAN_BITS,
-    /* A share smaller than a few rounds of the lanes spends its time in starting up. */
-    SHARE_AT_LEAST = (WHEEL_CROWD + 1) / 2,
-    /* A share that is worth waking a sleeping caller for: some tens of microseconds of work. */
-    SHARE_TO_WAKE = 8 * WHEEL_CROWD,
-};
+constexpr lapse_tick STEPS_PER_GROUP = WHEEL_LANES << WHEEL_FAN_BITS;
+/* A share smaller than a few rounds of the lanes spends its time in starting up. */
+constexpr uint32_t SHARE_AT_LEAST = (WHEEL_CROWD + 1) / 2;
+/* A share that is worth waking a sleeping caller for: some tens of microseconds of work. */
+constexpr uint32_t SHARE_TO_WAKE = 8 * WHEEL_CROWD;
 
 /* Those of `lanes` that hold a timer. */
 static uint64_t occupied(const lapse_link *slots, uint64_t lanes)

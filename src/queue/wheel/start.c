@@ -2,16 +2,15 @@
 /* The ways to start a timer on the wheel, which wheel.h explains. */
 #include "wheel.h"
 
-enum {
-    /* Once in this many starts in a group, the wheel asks whether another way would be quicker. */
-    REVIEW_EVERY = WHEEL_CROWD > 1 ? 256 : 2,
-    /* Timers in a row with one deadline that begin a run. */
-    RUN_AT_LEAST = WHEEL_CROWD > 1 ? 8 : 2,
-    /* A stop that finds fewer starts staged shows that staging does not pay for now. */
-    STAGE_AT_LEAST = 4,
-};
+/* Once in this many starts in a group, the wheel asks whether another way would be quicker. */
+constexpr uint32_t REVIEW_EVERY = WHEEL_CROWD > 1 ? 256 : 2;
+/* Timers in a row with one deadline that begin a run. */
+constexpr unsigned RUN_AT_LEAST = WHEEL_CROWD > 1 ? 8 : 2;
+/* A stop that finds fewer starts staged shows that staging does not pay for now. */
+constexpr size_t STAGE_AT_LEAST = 4;
 
-NEVER_INLINE int lapse_wheel_insert(struct wheel *wheel, lapse_timer *timer, lapse_tick deadline)
+[[gnu::noinline]] int lapse_wheel_insert(struct wheel *wheel, lapse_timer *timer,
+                                         lapse_tick deadline)
 {
     wheel_insert(wheel, timer, deadline);
     return 0;
@@ -19,7 +18,7 @@ NEVER_INLINE int lapse_wheel_insert(struct wheel *wheel, lapse_timer *timer, lap
 
 /* ---- A few timers ---- */
 
-static NEVER_INLINE int file_the_few(struct wheel *wheel)
+[[gnu::noinline]] static int file_the_few(struct wheel *wheel)
 {
     wheel->height = 1;
     for (lapse_link *link = wheel->few.next, *next; link != &wheel->few; link = next) {
@@ -63,7 +62,7 @@ static bool ends_with_a_run(lapse_link *slot, lapse_tick deadline)
 static int start_dense(lapse_queue *queue, lapse_timer *timer, lapse_tick deadline);
 
 /* A timer has just joined `slot`, in a group that is crowded. */
-static NEVER_INLINE int review(struct wheel *wheel, lapse_link *slot, lapse_tick deadline)
+[[gnu::noinline]] static int review(struct wheel *wheel, lapse_link *slot, lapse_tick deadline)
 {
     struct lapse_head_ *head = &wheel->queue.head;
     end_run(wheel);
@@ -105,7 +104,7 @@ static int start_dense(lapse_queue *queue, lapse_timer *timer, lapse_tick deadli
 
 /* ---- Staging ---- */
 
-static NEVER_INLINE int file_staged(struct wheel *wheel)
+[[gnu::noinline]] static int file_staged(struct wheel *wheel)
 {
     size_t count = wheel->staged;
     for (size_t i = 0; i < count; i++) {
@@ -139,8 +138,8 @@ void lapse_wheel_file_at_once(struct wheel *wheel)
     wheel->queue.head.start = wheel->height == 0                      ? start_among_few
                               : wheel->queue.head.count > WHEEL_DENSE ? start_dense
                                                                       : start_sparse;
-    wheel->queue.head.stop = NULL;
-    wheel->queue.deferring = NULL;
+    wheel->queue.head.stop = nullptr;
+    wheel->queue.deferring = nullptr;
 }
 
 /* The caller may free the timer at once, so the stage must not name it. */

@@ -6,16 +6,14 @@
  */
 #include "wheel.h"
 
-enum {
-    /* Sorting by counting is quadratic: past 32 timers, going down the levels is quicker. */
-    HANDFUL_BITS = 5,
-    HANDFUL = 1 << HANDFUL_BITS,
-    /* A sort key is a time and an index in an int32_t, so that a vector compares several. */
-    KEY_TIME_BITS = 31 - HANDFUL_BITS,
-};
+/* Sorting by counting is quadratic: past 32 timers, going down the levels is quicker. */
+constexpr unsigned HANDFUL_BITS = 5;
+constexpr size_t HANDFUL = 1 << HANDFUL_BITS;
+/* A sort key is a time and an index in an int32_t, so that a vector compares several. */
+constexpr unsigned KEY_TIME_BITS = 31 - HANDFUL_BITS;
 
 /* An insertion sort, for timers that are nearly in order. All after `limit` count as equal. */
-static NEVER_INLINE void sort_exactly(lapse_link **links, size_t count, lapse_tick limit)
+[[gnu::noinline]] static void sort_exactly(lapse_link **links, size_t count, lapse_tick limit)
 {
     for (size_t i = 1; i < count; i++) {
         lapse_link *link = links[i];
@@ -74,7 +72,7 @@ void lapse_wheel_scan(struct wheel *wheel, lapse_tick limit)
 {
     if (limit < wheel->few_from)
         return;
-    _Static_assert((int)WHEEL_FEW <= HANDFUL, "the few are sorted as a handful");
+    static_assert((int)WHEEL_FEW <= HANDFUL, "the few are sorted as a handful");
     lapse_link *links[WHEEL_FEW], *sorted[WHEEL_FEW], *few = &wheel->few;
     size_t count = 0, due = 0, sum_of_due = 0; /* of their indexes: with one due, its own */
     lapse_tick wait = LAPSE_NEVER - limit - 1; /* for one that is due, this wraps to more */
@@ -138,7 +136,7 @@ static inline size_t take_level(struct wheel *wheel, unsigned level, lapse_tick 
 }
 
 /* Undoes take_level, which has left the lists themselves as they were. */
-static NEVER_INLINE void give_back(struct wheel *wheel, lapse_link *const *links, size_t count)
+[[gnu::noinline]] static void give_back(struct wheel *wheel, lapse_link *const *links, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only stored links are counted */

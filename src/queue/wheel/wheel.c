@@ -3,7 +3,7 @@
 #include "wheel.h"
 
 /* Timers that lapse_next reads in a slot to find the earliest, rather than waking to sort. */
-enum { PEEK_AT_MOST = 8 };
+constexpr unsigned PEEK_AT_MOST = 8;
 
 /* Every operation begins here, so the rest of the wheel knows nothing of runs and the stage. */
 static inline struct wheel *settled(lapse_queue *queue)
@@ -104,9 +104,8 @@ static bool wheel_visit(lapse_queue *queue, lapse_visitor *visit, void *context)
 }
 
 /* Once the stage does not name it, a timer is on a list like any other. */
-static bool wheel_move(lapse_queue *queue, lapse_timer *to, lapse_timer *from)
+static bool wheel_move(lapse_queue *queue, lapse_timer *, lapse_timer *)
 {
-    (void)to, (void)from;
     settled(queue);
     return false;
 }
@@ -139,9 +138,8 @@ static lapse_tick wheel_rest(lapse_queue *queue, size_t budget)
     return quiet_until;
 }
 
-static void wheel_init(lapse_queue *queue, size_t size, resize_function *resize)
+static void wheel_init(lapse_queue *queue, size_t, resize_function *)
 {
-    (void)size, (void)resize;
     struct wheel *wheel = wheel_of(queue);
     wheel->height = 0;
     wheel->staged = 0;

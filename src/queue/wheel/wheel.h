@@ -52,32 +52,30 @@
 #define WHEEL_CROWD 256
 #endif
 
-enum {
 #ifdef LAPSE_SMALL_WHEEL
-    /* For firmware, which has little memory and no cache misses to overlap. */
-    WHEEL_FAN_BITS = 3,
-    WHEEL_LANE_BITS = 0,
+/* For firmware, which has little memory and no cache misses to overlap. */
+constexpr unsigned WHEEL_FAN_BITS = 3;
+constexpr unsigned WHEEL_LANE_BITS = 0;
 #else
-    /* A slot is 64 times as wide as those below: 128 and 256, with fewer lanes, were slower. */
-    WHEEL_FAN_BITS = 6,
-    /* 32 slots to a group: about as many misses as a core keeps in flight. */
-    WHEEL_LANE_BITS = 5,
+/* A slot is 64 times as wide as those below: 128 and 256, with fewer lanes, were slower. */
+constexpr unsigned WHEEL_FAN_BITS = 6;
+/* 32 slots to a group: about as many misses as a core keeps in flight. */
+constexpr unsigned WHEEL_LANE_BITS = 5;
 #endif
-    WHEEL_LANES = 1 << WHEEL_LANE_BITS,
-    WHEEL_SLOT_BITS = 1 + WHEEL_LANE_BITS + WHEEL_FAN_BITS,
-    WHEEL_SLOTS = 1 << WHEEL_SLOT_BITS,
-    WHEEL_LEVELS = (63 - WHEEL_SLOT_BITS) / WHEEL_FAN_BITS + 2,
-    /* Slots to a word of `used`. A group never straddles two. */
-    WHEEL_WORD = WHEEL_SLOTS < 64 ? WHEEL_SLOTS : 64,
-    /* Up to this many timers are quicker to scan than to file. */
-    WHEEL_FEW = 32,
-    /* With more timers than this, most slots that they fall in are in use already. */
-    WHEEL_DENSE = 16 * WHEEL_CROWD,
-    /* More timers than this are unlikely to be in the second-level cache. */
-    WHEEL_MANY = 64 * WHEEL_CROWD,
-    /* Starts that are carried out together: enough to hide the first and last cache miss. */
-    WHEEL_STAGE = 8 * WHEEL_LANES,
-};
+constexpr unsigned WHEEL_LANES = 1 << WHEEL_LANE_BITS;
+constexpr unsigned WHEEL_SLOT_BITS = 1 + WHEEL_LANE_BITS + WHEEL_FAN_BITS;
+constexpr unsigned WHEEL_SLOTS = 1 << WHEEL_SLOT_BITS;
+constexpr unsigned WHEEL_LEVELS = (63 - WHEEL_SLOT_BITS) / WHEEL_FAN_BITS + 2;
+/* Slots to a word of `used`. A group never straddles two. */
+constexpr unsigned WHEEL_WORD = WHEEL_SLOTS < 64 ? WHEEL_SLOTS : 64;
+/* Up to this many timers are quicker to scan than to file. */
+constexpr size_t WHEEL_FEW = 32;
+/* With more timers than this, most slots that they fall in are in use already. */
+constexpr size_t WHEEL_DENSE = 16 * WHEEL_CROWD;
+/* More timers than this are unlikely to be in the second-level cache. */
+constexpr size_t WHEEL_MANY = 64 * WHEEL_CROWD;
+/* Starts that are carried out together: enough to hide the first and last cache miss. */
+constexpr size_t WHEEL_STAGE = 8 * WHEEL_LANES;
 
 /*
  * A slot's `number` is a time divided by its level's width. Its `position` is its index in `slots`;
@@ -98,7 +96,7 @@ struct wheel {
     /* Timers filed in each group and not yet drained. Stops are not subtracted: it is a guide. */
     uint32_t load[WHEEL_LEVELS * WHEEL_SLOTS / WHEEL_LANES];
     lapse_timer *stage[WHEEL_STAGE];
-    _Alignas(2 * sizeof(void *)) lapse_link slots[WHEEL_LEVELS * WHEEL_SLOTS];
+    alignas(2 * sizeof(void *)) lapse_link slots[WHEEL_LEVELS * WHEEL_SLOTS];
 };
 
 static inline struct wheel *wheel_of(lapse_queue *queue)
