@@ -18,7 +18,12 @@
  * of the x86-64 ABI, which has every feature named here, and a system that saves the registers.
  */
 #define WITH_AVX2 gnu::target("avx2,bmi,bmi2,lzcnt,popcnt")
-#define WITH_AVX512 gnu::target("avx512vl,avx512bw,bmi,bmi2,lzcnt,popcnt")
+#if __clang_major__ >= 18 && __clang_major__ <= 20 && !defined(__apple_build_version__)
+#define CPU_WIDE_VECTORS ",evex512" /* in these versions, which zig has, a feature of its own */
+#else
+#define CPU_WIDE_VECTORS ""
+#endif
+#define WITH_AVX512 gnu::target("avx512vl,avx512bw,bmi,bmi2,lzcnt,popcnt" CPU_WIDE_VECTORS)
 
 /* A constructor of the program's may run before the one that asks the processor. */
 #define CPU_HAS(level) (__builtin_cpu_init(), __builtin_cpu_supports(level))

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "json_line.h"
 
+#include <errno.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #include <json.h>
@@ -59,6 +61,37 @@ static bool has_a_padded_number(text line)
     return false;
 }
 
+/* Replaces each integer beyond 64 bits with the nearest within them, padded with blanks. */
+static void clamp_integers(char *at)
+{
+    for (bool in_string = false; *at; at++) {
+        in_string ^= *at == '"';
+        size_t size = in_string ? 0 : strspn(at, "+-.0123456789Ee");
+        if (size == 0) {
+            at += *at == '\\' && at[1];
+            continue;
+        }
+        bool is_negative = *at == '-';
+        char *end;
+        errno = 0;
+        uint64_t magnitude = strtoull(at + is_negative, &end, 10);
+        if (end == at + size && at[is_negative] >= '1' &&
+            (errno == ERANGE || (is_negative && magnitude > INT64_MAX))) {
+            text nearest = text_of(is_negative ? "-9223372036854775808" : "18446744073709551615");
+            memcpy(memset(at, ' ', size), nearest.data, nearest.size);
+        }
+        at += size - 1;
+    }
+}
+
+static enum json_tokener_error parse(json_line *json, text line)
+{
+    json_object_put(json->object);
+    json_tokener_reset(json->tokener);
+    json->object = json_tokener_parse_ex(json->tokener, line.data, (int)line.size);
+    return json_tokener_get_error(json->tokener);
+}
+
 const char *json_line_read(json_line *json, text line)
 {
     /* json-c counts the values inside the innermost container as one more level. */
@@ -69,10 +102,16 @@ const char *json_line_read(json_line *json, text line)
     json->line = line = text_trim(line);
     if (!line.size || line.data[0] != '{')
         return "not a JSON object";
-    json_object_put(json->object);
-    json_tokener_reset(json->tokener);
-    json->object = json_tokener_parse_ex(json->tokener, line.data, (int)line.size);
-    enum json_tokener_error error = json_tokener_get_error(json->tokener);
+    enum json_tokener_error error = parse(json, line);
+    /* When strict, json-c 0.18 refuses a line for an integer that earlier versions clamp. */
+    if (error == json_tokener_error_parse_number) {
+        char *copy = strndup(line.data, line.size);
+        if (!copy)
+            return "out of memory";
+        clamp_integers(copy);
+        error = parse(json, text_of(copy));
+        free(copy);
+    }
     if (error == json_tokener_error_depth)
         return "JSON is nested deeper than the limit of 128 levels";
     if (error == json_tokener_continue)

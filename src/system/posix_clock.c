@@ -6,7 +6,11 @@
 
 uint64_t lapse_system_clock(bool)
 {
+#ifdef __APPLE__ /* whose CLOCK_MONOTONIC runs on through a suspension, while its waits do not */
+    return posix_clock(CLOCK_UPTIME_RAW);
+#else
     return posix_clock(CLOCK_MONOTONIC);
+#endif
 }
 
 bool lapse_system_alarm_open(system_alarm *alarm, bool)

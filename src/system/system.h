@@ -56,12 +56,12 @@ static inline uint64_t system_delay(uint64_t now, uint64_t at)
     return earlier(later(at, now) - now, UINT64_C(86400) * SYSTEM_SECOND);
 }
 
-/* ---- An alarm: a time on that clock, for one thread to sleep until ---- */
+/* ---- An alarm: a time on that clock, across a suspension too, for a thread to sleep until ---- */
 
 typedef struct {
     int fd; /* readable once the time has come; -1 except on Linux */
 #ifdef _WIN32
-    void *timer;
+    void *timers[2]; /* for a delay, and for a date */
 #elif SYSTEM_IS_LINUX
     bool blocks;
 #else

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Windows. The alarm is a waitable timer, which can be moved without waking its sleeper. */
+/*
+ * Windows. The alarm is two waitable timers, which can be moved without waking their sleeper. The
+ * clock runs on while the machine is suspended, and a timer that counts a delay does not. A timer
+ * for a date does, but follows the wall clock when that is set back. So the first to ring counts.
+ */
 #include "system.h"
 
 #ifdef _WIN32
@@ -12,6 +16,8 @@
 
 constexpr uint64_t WINDOWS_TIME_UNIT = 100;
 constexpr DWORD WINDOWS_HIGH_RESOLUTION = 2; /* a flag that older headers lack */
+/* The wall clock is read to a tick. A date this much later does not ring before the delay. */
+constexpr LONGLONG WINDOWS_WALL_LAG = 16'000'000 / WINDOWS_TIME_UNIT;
 
 static bool windows_succeeded(bool success, int error)
 {
@@ -29,35 +35,51 @@ uint64_t lapse_system_clock(bool)
     return count / second * SYSTEM_SECOND + count % second * SYSTEM_SECOND / second;
 }
 
+static HANDLE new_timer(DWORD flags)
+{
+    return CreateWaitableTimerExW(nullptr, nullptr, flags, TIMER_ALL_ACCESS);
+}
+
 /* Before Windows 10 1803 there is only the timer that rings on a tick of about 16 ms. */
 bool lapse_system_alarm_open(system_alarm *alarm, bool)
 {
-    alarm->fd = -1;
-    alarm->timer =
-        CreateWaitableTimerExW(nullptr, nullptr, WINDOWS_HIGH_RESOLUTION, TIMER_ALL_ACCESS);
-    if (!alarm->timer)
-        alarm->timer = CreateWaitableTimerExW(nullptr, nullptr, 0, TIMER_ALL_ACCESS);
-    return windows_succeeded(alarm->timer, ENOMEM);
+    HANDLE exact = new_timer(WINDOWS_HIGH_RESOLUTION);
+    *alarm = (system_alarm){.fd = -1, .timers = {exact ? exact : new_timer(0), new_timer(0)}};
+    if (alarm->timers[0] && alarm->timers[1])
+        return true;
+    lapse_system_alarm_close(alarm);
+    return windows_succeeded(false, ENOMEM);
 }
 
 void lapse_system_alarm_close(system_alarm *alarm)
 {
-    CloseHandle(alarm->timer);
+    for (size_t i = 0; i < 2; i++)
+        if (alarm->timers[i])
+            CloseHandle(alarm->timers[i]);
 }
 
-/* A negative time is a delay. Setting the timer also takes back a ring that nobody has heard. */
+/* A negative time is a delay. Setting a timer also takes back a ring that nobody has heard. */
+static bool set_timer(HANDLE timer, LONGLONG due)
+{
+    return SetWaitableTimer(timer, &(LARGE_INTEGER){.QuadPart = due}, 0, nullptr, nullptr, FALSE);
+}
+
 bool lapse_system_alarm_set(system_alarm *alarm, uint64_t at)
 {
-    uint64_t delay = system_delay(lapse_system_clock(false), at);
-    LARGE_INTEGER due = {.QuadPart = -(LONGLONG)(delay / WINDOWS_TIME_UNIT + 1)};
-    return windows_succeeded(SetWaitableTimer(alarm->timer, &due, 0, nullptr, nullptr, FALSE),
+    LONGLONG delay =
+        (LONGLONG)(system_delay(lapse_system_clock(false), at) / WINDOWS_TIME_UNIT + 1);
+    FILETIME wall;
+    GetSystemTimeAsFileTime(&wall);
+    LONGLONG date = ((LONGLONG)wall.dwHighDateTime << 32 | wall.dwLowDateTime) + delay;
+    return windows_succeeded(set_timer(alarm->timers[0], -delay) &&
+                                 set_timer(alarm->timers[1], date + WINDOWS_WALL_LAG),
                              EBADF);
 }
 
 void lapse_system_alarm_sleep(system_alarm *alarm, system_lock *lock)
 {
     lapse_system_unlock(lock);
-    WaitForSingleObject(alarm->timer, INFINITE);
+    WaitForMultipleObjects(2, alarm->timers, FALSE, INFINITE);
 }
 
 bool lapse_system_lock_init(system_lock *lock)

@@ -242,6 +242,16 @@ static void an_adapter_can_be_told_not_to_keep_its_loop_alive(void **)
     close_loop();
 }
 
+/* A turn that did not end would sleep for ever, since there is no input. */
+static void a_turn_ends_when_a_timer_fires_that_keeps_no_loop_alive(void **)
+{
+    open_loop((lapse_driver_options){});
+    tested->keep_alive(false);
+    start(&timers[0], on_time, 5 * MILLISECOND);
+    turn_until_fired(1);
+    close_loop();
+}
+
 static void a_delay_of_0_fires_in_the_next_turn(void **)
 {
     open_loop((lapse_driver_options){.resolution_ns = HOUR});
@@ -269,6 +279,7 @@ int main(void)
     const struct CMUnitTest adapter_tests[] = {
         cmocka_unit_test(only_pending_timers_keep_an_adapters_loop_alive),
         cmocka_unit_test(an_adapter_can_be_told_not_to_keep_its_loop_alive),
+        cmocka_unit_test(a_turn_ends_when_a_timer_fires_that_keeps_no_loop_alive),
     };
     int failures = 0;
     input = eventfd(0, 0);

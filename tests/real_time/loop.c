@@ -173,7 +173,9 @@ static lapse_driver *open_uv(const lapse_driver_options *options, int input)
 
 static bool turn_uv(void)
 {
+    uv_ref((uv_handle_t *)&uv_input);
     uv_run(&uv, UV_RUN_ONCE);
+    uv_unref((uv_handle_t *)&uv_input);
     return took_input();
 }
 

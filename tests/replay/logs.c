@@ -259,7 +259,23 @@ static void a_row_that_may_be_a_beat_is_never_passed_over(void **)
         {"k", "t", "{\"t\":1593525900,\"k\":\"a\"}{\"t\":2,\"k\":\"a\"}\n",
          "input:1: more follows"},
         {"k", "t", "{\"t\":1593525900,\"k\":[]}\n", "'k' is neither"},
-        {"k", "t", "{\"t\":1593525900,\"k\":99999999999999999999}\n", "beyond 64 bits"}};
+        {"k", "t", "{\"t\":1593525900,\"k\":99999999999999999999}\n", "beyond 64 bits"},
+        {"k", "t", "{\"t\":1593525900,\"k\":-9223372036854775809}\n", "beyond 64 bits"}};
+    expect_all(samples, COUNT_OF(samples));
+}
+
+static void an_unused_json_member_may_be_an_integer_of_any_size(void **)
+{
+    static const sample samples[] = {
+        {"k", "t",
+         "{\"id\":340282366920938463463374607431768211455,\"t\":\"" T1 "\",\"k\":\"a\"}\n"
+         "{\"t\":\"" T2
+         "\",\"ids\":[-9223372036854775809,1e5,-99999999999999999999],\"k\":\"a\"}\n",
+         OUTAGE("a")},
+        {"k", "t",
+         "{\"t\":\"" T1 "\",\"k\":\"\\\"99999999999999999999\",\"id\":99999999999999999999}\n"
+         "{\"t\":\"" T2 "\",\"k\":\"\\\"99999999999999999999\"}\n",
+         OUTAGE("\"99999999999999999999")}};
     expect_all(samples, COUNT_OF(samples));
 }
 
@@ -445,6 +461,7 @@ static void skipped_rows_are_counted_and_the_rest_are_kept(void **)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_unused_json_member_may_be_an_integer_of_any_size),
         cmocka_unit_test(a_table_reads_the_same_however_it_was_saved),
         cmocka_unit_test(logs_need_no_option_beyond_their_columns),
         cmocka_unit_test(numbers_side_by_side_are_not_a_date),

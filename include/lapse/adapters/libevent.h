@@ -21,10 +21,18 @@ typedef struct lapse_event {
     struct event *event;
 } lapse_event;
 
+static inline void lapse_event_on_nothing_(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what, (void)context;
+}
+
 static inline void lapse_event_on_timeout_(evutil_socket_t fd, short what, void *context)
 {
     lapse_event *adapter = (lapse_event *)context;
-    (void)fd;
+    /* EVLOOP_ONCE returns only after an event that is not internal. */
+    if (adapter->event->ev_evcallback.evcb_flags & EVLIST_INTERNAL)
+        event_base_once(event_get_base(adapter->event), fd, EV_TIMEOUT, lapse_event_on_nothing_,
+                        NULL, NULL);
     if (lapse_driver_run(adapter->driver) != 0) {
         /* libevent had no memory for the timeout. Try again once it has polled. */
         event_active(adapter->event, what, 0);

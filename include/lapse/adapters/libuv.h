@@ -43,17 +43,19 @@ static inline void lapse_uv_on_timer_(uv_timer_t *timer)
 static inline int lapse_uv_alarm_(void *context, uint64_t delay_ns)
 {
     uv_timer_t *timer = &((lapse_uv *)context)->timer;
-    if (delay_ns == LAPSE_NEVER) {
-        uv_timer_stop(timer);
+    uv_timer_stop(timer);
+    uv_idle_stop(&((lapse_uv *)context)->idle);
+    if (delay_ns == 0) /* since 1.45 a turn ends with its timers, so the hand-over would take two */
+        lapse_uv_on_timer_(timer);
+    if (delay_ns == 0 || delay_ns == LAPSE_NEVER)
         return 0;
-    }
     /*
      * libuv counts whole milliseconds from the loop's time, which may be stale, and then sleeps
      * that many from a later moment. The 10 us allow for that; without them 1 ms could become 2.
      */
     uint64_t stale_ms = uv_hrtime() / 1000000 - uv_now(timer->loop);
     uint64_t wait_ms = delay_ns > 10000 ? (delay_ns + 990000) / 1000000 : 1;
-    uv_timer_start(timer, lapse_uv_on_timer_, delay_ns ? stale_ms + wait_ms : 0, 0);
+    uv_timer_start(timer, lapse_uv_on_timer_, stale_ms + wait_ms, 0);
     return 0;
 }
 
