@@ -40,12 +40,12 @@ double measure_percentile(double *values, size_t count, double fraction)
 
 size_t measure_resident(void)
 {
-    size_t pages;
+    char line[128];
     FILE *file = fopen("/proc/self/statm", "r");
-    if (!file || fscanf(file, "%*u %zu", &pages) != 1)
+    if (!file || !fgets(line, sizeof line, file))
         measure_fail("cannot read /proc/self/statm");
     fclose(file);
-    return pages * (size_t)sysconf(_SC_PAGESIZE);
+    return strtoul(line + strcspn(line, " "), nullptr, 10) * (size_t)sysconf(_SC_PAGESIZE);
 }
 
 void *measure_alloc(size_t count, size_t size)

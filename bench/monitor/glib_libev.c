@@ -54,7 +54,7 @@ static inline void beat(const char *keys, size_t size, size_t count, bool lazily
             g_hash_table_add(clients, key = memcpy(added->key, keys, size + 1));
         }
         client *known = (client *)(void *)(key - offsetof(client, key));
-        known->last_beat = present;
+        known->last_beat = present; /* NOLINT(clang-analyzer-security.ArrayBound): see the cast */
         if (!lazily || !ev_is_active(&known->timer)) {
             known->timer.repeat = TIMEOUT_SECONDS;
             ev_timer_again(loop, &known->timer);

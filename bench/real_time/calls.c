@@ -261,7 +261,7 @@ void bench_calls(const scale *size)
                 require(subjects[s].start(subjects[s].state, i, delay_from(random_next(&seed))),
                         "a start failed");
         }
-        for (pattern how = OWN; how < (n == 0 ? PATTERNS : SPACED); how++)
+        for (pattern how = OWN, end = n == 0 ? PATTERNS : SPACED; how < end; how++)
             for (size_t threads = 1; threads <= MOST_THREADS; threads *= 2 * threads)
                 print_row(size, used, pending, threads, how);
         for (size_t s = 0; s < used; s++)

@@ -105,9 +105,11 @@ static size_t count_rows(const char *path)
     FILE *file = fopen(path, "r");
     if (!file || csv_init(&parser, 0) != 0)
         measure_fail("cannot read %s", path);
-    for (size_t size; (size = fread(buffer, 1, sizeof buffer, file));)
+    while (!feof(file) && !ferror(file)) {
+        size_t size = fread(buffer, 1, sizeof buffer, file);
         if (csv_parse(&parser, buffer, size, nullptr, count_row, &count) != size)
             measure_fail("libcsv cannot parse %s: %s", path, csv_strerror(csv_error(&parser)));
+    }
     if (ferror(file) || csv_fini(&parser, nullptr, count_row, &count) != 0)
         measure_fail("cannot read %s to its end", path);
     csv_free(&parser);

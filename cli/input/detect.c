@@ -433,9 +433,9 @@ static void detect_columns(const input_options *options, rows head, size_t lines
         return;
     }
     size_t count = 0;
+    line_syntax last = has_names(options) ? SYNTAX_PAIRS : SYNTAX_COLUMNS;
     for (const char *separator = separators; *separator; separator++) {
-        for (line_syntax syntax = SYNTAX_COLUMNS;
-             syntax <= (has_names(options) ? SYNTAX_PAIRS : SYNTAX_COLUMNS); syntax++) {
+        for (line_syntax syntax = SYNTAX_COLUMNS; syntax <= last; syntax++) {
             sample_take(&all[count].sample, options, syntax, *separator, head, lines);
             count += fit(&all[count].sample);
         }

@@ -312,6 +312,7 @@ class basic_task : public detail::task_base<lapse_task, Room>
     basic_task(service &owner, Callback callback)
         : basic_task::task_base(owner.get(), std::move(callback))
     {
+        /* NOLINTNEXTLINE(bugprone-exception-escape): that is to end the program */
         lapse_task_init(this->get(), [](lapse_service *, lapse_task *task) noexcept {
             auto &self = static_cast<basic_task &>(
                 *reinterpret_cast<typename basic_task::task_base *>(task));

@@ -9,7 +9,7 @@
 
 #include "tree.h"
 
-constexpr size_t RANK_LANES = 2 * NODE_SIZE;
+constexpr size_t RANK_LANES = (size_t)2 * NODE_SIZE;
 
 /* `limit` is short of LAPSE_NEVER. */
 typedef struct {

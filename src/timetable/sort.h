@@ -26,9 +26,10 @@ static ALWAYS_INLINE void insertion_sort(uint32_t *ids, size_t count, const laps
             continue;
         }
         size_t hole = i;
-        do
+        do {
             ids[hole] = ids[hole - 1];
-        while (--hole > 0 && leaves[ids[hole - 1]] > deadline);
+            hole--;
+        } while (hole > 0 && leaves[ids[hole - 1]] > deadline);
         ids[hole] = id;
     }
 }

@@ -265,7 +265,7 @@ static void a_timetable_hands_out_ids_and_refuses_strangers(void **)
     for (std::size_t id = 8; id <= 10; id++)
         table.set(id, 20 - id);
     table.stop(9);
-    assert_int_equal(table.take(11).value().id, 10);
+    assert_int_equal(table.take(11).value_or(lapse_due{}).id, 10);
     assert_false(table.take(11).has_value());
     assert_int_equal(table.next(), table.deadline(8));
 }

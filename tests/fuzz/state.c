@@ -41,7 +41,8 @@ static rewritten rewrite(const void *bytes, size_t size)
     FILE *from = fmemopen((void *)bytes, size, "r"), *to = open_memstream(&copy.bytes, &copy.size);
     int64_t time;
     state_read(from, &time, skip_record, nullptr);
-    rewind(from);
+    if (fseek(from, 0, SEEK_SET) != 0)
+        abort();
     state_stream stream = state_write_start(to, time);
     copy.accepted = !state_read(from, &time, copy_record, &stream);
     state_write_end(&stream);

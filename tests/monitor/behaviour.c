@@ -309,7 +309,7 @@ static void a_mass_silence_is_reported_once_each_in_bounded_batches(void **)
         }
     }
     assert_int_equal(total, SILENT);
-    assert_in_range(polls, SILENT / BATCH, 5 * KEYS / BATCH);
+    assert_in_range(polls, SILENT / BATCH, KEYS / BATCH * 5);
     lapse_monitor_free(monitor);
 }
 

@@ -42,7 +42,8 @@ static void expect_abort(void **state, void (*misuse)(void), const char *words)
 
 static void start_zeros(void)
 {
-    lapse_start(queue, &(lapse_timer){}, 5);
+    static lapse_timer zeros;
+    lapse_start(queue, &zeros, 5);
 }
 
 static void start_with_no_period(void)

@@ -6,7 +6,7 @@
 using subject_timer = lapse::basic_timer<sizeof(void *)>;
 #include "queue/workloads.h"
 
-static lapse::queue queue;
+static lapse::queue queue; /* NOLINT(bugprone-throwing-static-initialization): it ends the run */
 
 static inline void subject_open(uint64_t now, bool)
 {

@@ -75,7 +75,7 @@ constexpr size_t WHEEL_DENSE = 16 * WHEEL_CROWD;
 /* More timers than this are unlikely to be in the second-level cache. */
 constexpr size_t WHEEL_MANY = 64 * WHEEL_CROWD;
 /* Starts that are carried out together: enough to hide the first and last cache miss. */
-constexpr size_t WHEEL_STAGE = 8 * WHEEL_LANES;
+constexpr size_t WHEEL_STAGE = (size_t)8 * WHEEL_LANES;
 
 /*
  * A slot's `number` is a time divided by its level's width. Its `position` is its index in `slots`;
