@@ -49,6 +49,7 @@ static void refuse(server_link *link, const char *problem)
 void lapse_link_open(server_link *link, micros now)
 {
     link->state = LINK_LOOKING_UP;
+    link->opener = getpid();
     link->progress = now;
     link->search = lapse_lookup_start(&link->target);
     if (!link->search)
@@ -57,6 +58,13 @@ void lapse_link_open(server_link *link, micros now)
 
 static void close_socket(server_link *link)
 {
+    /* A close_notify, if the socket takes it at once. A forked child's would end the parent's TLS.
+     */
+    if (link->tls && SSL_is_init_finished(link->tls) && getpid() == link->opener) {
+        SSL_shutdown(link->tls);
+        lapse_tls_seal(link->tls, &(byte_queue){}, &link->unsent);
+        send(link->socket, bytes_front(&link->unsent), link->unsent.size, MSG_NOSIGNAL);
+    }
     lapse_bytes_take(&link->unsent, link->unsent.size);
     lapse_bytes_take(&link->unsealed, link->unsealed.size);
     SSL_free(link->tls);

@@ -45,6 +45,7 @@ typedef struct {
     const struct addrinfo *untried; /* the host's other addresses, until one has answered */
     redisReader *reader;            /* there is a socket while there is a reader */
     int socket;
+    pid_t opener;
     SSL *tls;
     byte_queue unsent;
     byte_queue unsealed; /* with TLS, commands wait here for the handshake */

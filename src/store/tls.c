@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "tls.h"
 
-#include <arpa/inet.h>
 #include <openssl/err.h>
-#include <string.h>
 
 #include <lapse/lapse.h>
 
@@ -44,10 +42,11 @@ SSL *lapse_tls_open(SSL_CTX *context, const char *host)
         return nullptr;
     SSL_set_bio(tls, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
     SSL_set_connect_state(tls);
-    /* SSL_set1_host takes an address too, but RFC 6066 keeps one out of the server's name. */
-    bool is_address = strchr(host, ':') || inet_pton(AF_INET, host, &(struct in_addr){}) == 1;
-    if (SSL_get_rbio(tls) && SSL_get_wbio(tls) && SSL_set1_host(tls, host) &&
-        (is_address || SSL_set_tlsext_host_name(tls, host)))
+    /* RFC 6066 keeps an address out of the server's name. */
+    X509_VERIFY_PARAM *wanted = SSL_get0_param(tls);
+    if (SSL_get_rbio(tls) && SSL_get_wbio(tls) &&
+        (X509_VERIFY_PARAM_set1_ip_asc(wanted, host) ||
+         (X509_VERIFY_PARAM_set1_host(wanted, host, 0) && SSL_set_tlsext_host_name(tls, host))))
         return tls;
     SSL_free(tls);
     return nullptr;

@@ -2,8 +2,11 @@
 /* Ways to the server: TLS, several addresses, sentinels, and a cluster's own list of its nodes. */
 #include "fleet.h"
 
+#include <openssl/ssl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static void run_program(const char *const *arguments)
@@ -56,6 +59,50 @@ static void tls_checks_the_server_and_proves_the_client(void **)
     options.url = server.url;
     assert_null(lapse_store_new(&options, 0, &problem));
     assert_non_null(strstr(problem, "rediss://"));
+    assert_int_equal(chdir("/"), 0);
+}
+
+/* 0 if it read something; or else why not. */
+static int read_tls(SSL *peer)
+{
+    char bytes[256];
+    return SSL_get_error(peer, SSL_read(peer, bytes, sizeof bytes));
+}
+
+static void a_watcher_ends_tls_with_a_close_notify_and_its_forked_child_does_not(void **)
+{
+    char url[64];
+    assert_int_equal(chdir(server.folder), 0);
+    make_certificate("server.pem");
+    SSL_CTX *context = SSL_CTX_new(TLS_server_method());
+    assert_true(SSL_CTX_use_certificate_chain_file(context, "server.pem") &&
+                SSL_CTX_use_PrivateKey_file(context, "server.pem", SSL_FILETYPE_PEM));
+    reserved_port port = reserve_port();
+    assert_int_equal(listen(port.holder, 8), 0);
+    snprintf(url, sizeof url, "rediss://127.0.0.1:%d", port.number);
+    member *watcher =
+        enlist((lapse_store_options){.url = url, .timeout = 60000 * MS, .ca_file = "server.pem"});
+    run_round(), run_round();
+    SSL *peer = SSL_new(context);
+    SSL_set_fd(peer, accept4(port.holder, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    SSL_set_accept_state(peer);
+    RUN_UNTIL(read_tls(peer) == SSL_ERROR_NONE); /* its greeting */
+
+    pid_t child = fork();
+    if (child == 0) {
+        lapse_store_free(watcher->store);
+        _exit(0);
+    }
+    assert_int_equal(waitpid(child, nullptr, 0), child);
+    assert_int_equal(read_tls(peer), SSL_ERROR_WANT_READ);
+    kill_member(watcher);
+    int ending;
+    RUN_UNTIL((ending = read_tls(peer)) != SSL_ERROR_WANT_READ);
+    assert_int_equal(ending, SSL_ERROR_ZERO_RETURN);
+
+    close(SSL_get_fd(peer)), close(port.holder);
+    SSL_free(peer);
+    SSL_CTX_free(context);
     assert_int_equal(chdir("/"), 0);
 }
 
@@ -171,6 +218,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FLEET_TEST(tls_checks_the_server_and_proves_the_client),
+        FLEET_TEST(a_watcher_ends_tls_with_a_close_notify_and_its_forked_child_does_not),
         FLEET_TEST(of_several_addresses_the_one_that_takes_writes_is_used),
         FLEET_TEST(sentinels_name_the_primary_and_its_successor),
         FLEET_TEST(a_cluster_of_one_primary_names_its_replica),
