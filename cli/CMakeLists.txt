@@ -1,7 +1,7 @@
 # What the commands share. Tests link it too.
 add_library(lapse-cli-shared STATIC
   calendar.c duration.c escape.c line_file.c report.c timeouts.c transition.c
-  ../src/patterns/patterns.c)
+  ../src/interner/interner.c ../src/patterns/patterns.c)
 target_include_directories(lapse-cli-shared PUBLIC . ../src/patterns)
 target_link_libraries(lapse-cli-shared PUBLIC lapse)
 add_subdirectory(input)

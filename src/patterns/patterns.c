@@ -62,15 +62,14 @@ static bool make_room(rule_list *list)
 
 static const char *add_literal(pattern_table *table, const char *name, pattern_rule rule)
 {
-    lapse_monitor_options options = {.size = sizeof options, .timeout = LAPSE_NEVER};
-    lapse_beat item = {.key = name, .size = strlen(name)};
-    if (!make_room(&table->literal) ||
-        (!table->names && !(table->names = lapse_monitor_new(&options, 0))))
+    if (!table->names && !(table->names = lapse_interner_new(sizeof rule)))
         return lapse_strerror(LAPSE_ENOMEM);
-    if (lapse_monitor_intern(table->names, &item, 1))
-        return lapse_strerror(item.result);
-    if (item.id == table->literal.count)
-        table->literal.rules[table->literal.count++] = rule;
+    if (lapse_interner_find(table->names, name, strlen(name)) >= 0)
+        return nullptr;
+    int id = lapse_interner_add(table->names, name, strlen(name));
+    if (id < 0)
+        return lapse_strerror(id);
+    *(pattern_rule *)lapse_interner_record(table->names, (lapse_key_id)id) = rule;
     return nullptr;
 }
 
@@ -126,9 +125,9 @@ static const pattern_rule *first_match(const pattern_table *table, size_t count,
 
 uint64_t lapse_patterns_match(const pattern_table *table, const char *key, size_t size)
 {
-    lapse_key_info name;
-    bool is_named = table->names && lapse_monitor_find(table->names, key, size, &name);
-    const pattern_rule *named = is_named ? &table->literal.rules[name.id] : nullptr;
+    int id = table->names ? lapse_interner_find(table->names, key, size) : -1;
+    const pattern_rule *named =
+        id < 0 ? nullptr : lapse_interner_record(table->names, (lapse_key_id)id);
     size_t above = named ? named->wild_before : table->wild.count;
     const pattern_rule *rule = above ? first_match(table, above, key, size) : nullptr;
     return rule ? rule->value : named ? named->value : 0;
@@ -139,8 +138,7 @@ void lapse_patterns_clear(pattern_table *table)
     for (size_t i = 0; i < table->wild.count; i++)
         free(table->wild.rules[i].pattern);
     free(table->wild.rules);
-    free(table->literal.rules);
-    lapse_monitor_free(table->names);
+    lapse_interner_free(table->names);
     if (table->utf8)
         freelocale(table->utf8);
     *table = (pattern_table){};

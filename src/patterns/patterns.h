@@ -3,9 +3,9 @@
 #ifndef LAPSE_PATTERNS_H
 #define LAPSE_PATTERNS_H
 
-#include <locale.h>
+#include "../interner/interner.h"
 
-#include <lapse/monitor.h>
+#include <locale.h>
 
 typedef struct pattern_rule pattern_rule;
 
@@ -16,8 +16,7 @@ typedef struct {
 
 /* All zeros has no patterns. */
 typedef struct {
-    lapse_monitor *names; /* a table of the patterns that match just one key */
-    rule_list literal;    /* their rules, by their ids */
+    interner *names; /* the patterns that match just one key; their records are rules */
     rule_list wild;
     locale_t utf8;
 } pattern_table;

@@ -3,7 +3,7 @@
 #include "retirements.h"
 #include "watcher.h"
 
-constexpr size_t SLICE = 512; /* beats whose cache misses overlap */
+constexpr size_t SLICE = 128; /* beats whose cache misses overlap */
 
 static int check_key(const lapse_store *store, size_t size)
 {
@@ -30,37 +30,24 @@ static void hear(lapse_store *store, known_key *key, micros time)
     store->counters.beats++;
 }
 
-/* A key that is refused frees its id, which a later beat of the slice may still hold. */
-static size_t beat_slice(lapse_store *store, lapse_beat *beats, size_t count)
-{
-    lapse_beat items[SLICE];
-    size_t failed = 0;
-    for (size_t i = 0; i < count; i++) {
-        beats[i].result = check_key(store, beats[i].size);
-        items[i] =
-            (lapse_beat){beats[i].result ? nullptr : beats[i].key, beats[i].size, .id = UINT32_MAX};
-    }
-    lapse_monitor_intern(store->keys.ids, items, count);
-    for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(key_by_id(&store->keys, items[i].id));
-    for (size_t i = 0; i < count; i++) {
-        if (failed && items[i].key)
-            lapse_monitor_intern(store->keys.ids, &items[i], 1);
-        known_key *key =
-            items[i].result ? nullptr : lapse_keys_admit(&store->keys, &items[i], true);
-        if (key)
-            hear(store, key, watcher_time(store, beats[i].time));
-        beats[i].result = beats[i].result ? beats[i].result : items[i].result;
-        failed += !key;
-    }
-    return failed;
-}
-
 size_t lapse_store_beat_many(lapse_store *store, lapse_beat *beats, size_t count)
 {
+    uint64_t hashes[SLICE];
     size_t failed = 0;
-    for (size_t done = 0; done < count; done += SLICE)
-        failed += beat_slice(store, beats + done, count - done < SLICE ? count - done : SLICE);
+    for (size_t i = 0; i < count; i++) {
+        lapse_beat *beat = &beats[i];
+        if (i % SLICE == 0)
+            lapse_interner_hash_many(store->keys.ids, beat, count - i < SLICE ? count - i : SLICE,
+                                     hashes);
+        int id = check_key(store, beat->size);
+        if (id == 0)
+            id = lapse_interner_add_hashed(store->keys.ids, beat->key, beat->size,
+                                           hashes[i % SLICE]);
+        known_key *key = lapse_keys_admit(&store->keys, id, true, &beat->result);
+        if (key)
+            hear(store, key, watcher_time(store, beat->time));
+        failed += !key;
+    }
     return failed;
 }
 
@@ -69,8 +56,8 @@ static known_key *admit(lapse_store *store, const void *key, size_t size, int *e
 {
     if ((*error = check_key(store, size)))
         return nullptr;
-    known_key *known = lapse_keys_find(&store->keys, key, size);
-    return known && known->own ? known : lapse_keys_add(&store->keys, key, size, true, error);
+    return lapse_keys_admit(&store->keys, lapse_interner_add(store->keys.ids, key, size), true,
+                            error);
 }
 
 int lapse_store_beat(lapse_store *store, const void *key, size_t size, uint64_t now)

@@ -15,9 +15,8 @@ bool lapse_keys_init(known_keys *keys)
         box->timers = lapse_queue_init(box->timer_memory, size, LAPSE_WHEEL, 0);
         lapse_queue_set_data(box->timers, box);
     }
-    lapse_monitor_options options = {.size = sizeof options, .timeout = LAPSE_NEVER};
     keys->retirements = malloc(RETIREMENTS * sizeof *keys->retirements);
-    return keys->retirements && (keys->ids = lapse_monitor_new(&options, 0)) != nullptr;
+    return keys->retirements && (keys->ids = lapse_interner_new(sizeof(known_key))) != nullptr;
 }
 
 void lapse_keys_free(known_keys *keys)
@@ -26,11 +25,8 @@ void lapse_keys_free(known_keys *keys)
         lapse_bytes_take(&keys->outboxes[i]->orders, keys->outboxes[i]->orders.size);
         free(keys->outboxes[i]);
     }
-    while (keys->chunk_count > 0)
-        free(keys->chunks[--keys->chunk_count]);
-    free(keys->chunks);
     free(keys->retirements);
-    lapse_monitor_free(keys->ids);
+    lapse_interner_free(keys->ids);
 }
 
 static void on_timer(lapse_queue *queue, lapse_timer *timer)
@@ -44,35 +40,18 @@ static void on_timer(lapse_queue *queue, lapse_timer *timer)
     key->urgency = SEND_NOTHING;
 }
 
-static known_key *make_room(known_keys *keys, lapse_key_id id)
-{
-    while (!key_by_id(keys, id)) {
-        known_key **chunks = realloc(keys->chunks, (keys->chunk_count + 1) * sizeof(known_key *));
-        if (!chunks)
-            return nullptr;
-        keys->chunks = chunks;
-        known_key *chunk = aligned_alloc(sizeof *chunk, CHUNK_KEYS * sizeof *chunk);
-        if (!chunk)
-            return nullptr;
-        chunks[keys->chunk_count++] = memset(chunk, 0, CHUNK_KEYS * sizeof *chunk);
-    }
-    return key_by_id(keys, id);
-}
-
 static_assert(sizeof(known_key) == 64, "a beat touches one cache line");
 
-/* The record of a key that `item` has just interned. A new one counts towards nothing yet. */
-static known_key *record_of(known_keys *keys, lapse_beat *item)
+/* For what the interner returned. A new key counts towards nothing yet. */
+static known_key *record_of(known_keys *keys, int id)
 {
-    known_key *key = make_room(keys, item->id);
-    if (!key) {
-        lapse_monitor_remove(keys->ids, item->id);
-        item->result = LAPSE_ENOMEM;
-    } else if (!key->used) {
+    known_key *key = id < 0 ? nullptr : key_by_id(keys, (lapse_key_id)id);
+    if (key && !key->used) {
+        interned_key name = lapse_interner_key(keys->ids, (lapse_key_id)id);
         *key = (known_key){.last = NO_BEAT_YET,
                            .sent = NO_BEAT_YET,
-                           .id = item->id,
-                           .shard = shard_of(item->key, item->size) & 15,
+                           .id = (lapse_key_id)id,
+                           .shard = shard_of(name.data, name.size) & 15,
                            .used = true,
                            .retired = true};
         lapse_timer_init(&key->timer, on_timer);
@@ -80,16 +59,17 @@ static known_key *record_of(known_keys *keys, lapse_beat *item)
     return key;
 }
 
-known_key *lapse_keys_admit(known_keys *keys, lapse_beat *item, bool own)
+known_key *lapse_keys_admit(known_keys *keys, int id, bool own, int *error)
 {
-    known_key *key = record_of(keys, item);
+    known_key *key = record_of(keys, id);
+    *error = key ? 0 : id;
     if (!key || (!key->retired && (key->own || !own)))
         return key;
     size_t *count = own ? &keys->own_count : &keys->other_count;
     if (*count == keys->max_keys) {
         if (key->retired && !key->listed)
             lapse_keys_remove(keys, key);
-        item->result = LAPSE_EFULL;
+        *error = LAPSE_EFULL;
         return nullptr;
     }
     if (key->retired) {
@@ -104,25 +84,15 @@ known_key *lapse_keys_admit(known_keys *keys, lapse_beat *item, bool own)
     return key;
 }
 
-known_key *lapse_keys_add(known_keys *keys, const void *key, size_t size, bool own, int *error)
-{
-    lapse_beat item = {.key = key, .size = size};
-    known_key *added =
-        lapse_monitor_intern(keys->ids, &item, 1) ? nullptr : lapse_keys_admit(keys, &item, own);
-    *error = item.result;
-    return added;
-}
-
 known_key *lapse_keys_record(known_keys *keys, const void *key, size_t size)
 {
-    lapse_beat item = {.key = key, .size = size};
-    return lapse_monitor_intern(keys->ids, &item, 1) ? nullptr : record_of(keys, &item);
+    return record_of(keys, lapse_interner_add(keys->ids, key, size));
 }
 
 known_key *lapse_keys_find(const known_keys *keys, const void *key, size_t size)
 {
-    lapse_key_info info;
-    return lapse_monitor_find(keys->ids, key, size, &info) ? key_by_id(keys, info.id) : nullptr;
+    int id = lapse_interner_find(keys->ids, key, size);
+    return id < 0 ? nullptr : key_by_id(keys, (lapse_key_id)id);
 }
 
 void lapse_keys_release(known_keys *keys, known_key *key)
@@ -136,16 +106,15 @@ void lapse_keys_release(known_keys *keys, known_key *key)
 void lapse_keys_remove(known_keys *keys, known_key *key)
 {
     lapse_keys_release(keys, key);
-    lapse_monitor_remove(keys->ids, key->id);
-    key->used = key->listed = false;
+    lapse_interner_remove(keys->ids, key->id);
 }
 
 micros lapse_keys_timeout(const known_keys *keys, known_key *key)
 {
     const shared_settings *settings = keys->settings;
-    lapse_key_info info;
-    if (key->edition != settings->edition && lapse_monitor_get(keys->ids, key->id, &info)) {
-        key->class = class_of_key(settings, info.key, info.size);
+    if (key->edition != settings->edition) {
+        interned_key name = lapse_interner_key(keys->ids, key->id);
+        key->class = class_of_key(settings, name.data, name.size);
         key->edition = settings->edition;
     }
     micros timeout = settings->timeouts[key->class];
@@ -185,7 +154,8 @@ bool lapse_keys_note(known_keys *keys, const lapse_store_event *event, micros be
     known_key *key = lapse_keys_find(keys, event->key, event->size);
     /* A key stays retired through transitions that follow from its beats of before. */
     if (!key || (key->retired && (beat == 0 || beat > key->sent + offset + CLOCKS_AGREE))) {
-        known_key *added = lapse_keys_add(keys, event->key, event->size, false, &error);
+        int id = lapse_interner_add(keys->ids, event->key, event->size);
+        known_key *added = lapse_keys_admit(keys, id, false, &error);
         key = added ? added : key;
     }
     if (!key || precedes_expectation(key, beat - offset, beat > 0, now))

@@ -31,7 +31,6 @@ typedef enum : uint8_t {
 } change_kind;
 
 constexpr size_t BATCH_KEYS = 512;
-constexpr uint32_t CHUNK_KEYS = 4096;
 constexpr size_t RETIREMENTS = 65536;
 
 constexpr micros NO_BEAT_YET = LLONG_MIN / 2;
@@ -88,9 +87,7 @@ typedef struct {
 struct known_keys {
     const shared_settings *settings;
     size_t max_keys, own_count, other_count;
-    lapse_monitor *ids; /* only its table is used */
-    known_key **chunks;
-    size_t chunk_count;
+    interner *ids; /* whose records are known_key */
     outbox *outboxes[SHARDS];
     struct retirement {
         micros time; /* by the watcher's clock */
@@ -113,11 +110,10 @@ static inline micros renewal_age(micros timeout)
     return timeout / 8 * 5;
 }
 
-/* NULL if there is no room for it yet; else it may be unused. */
+/* NULL if no key has ever had the id; else it may be unused. */
 static inline known_key *key_by_id(const known_keys *keys, lapse_key_id id)
 {
-    return id / CHUNK_KEYS < keys->chunk_count ? &keys->chunks[id / CHUNK_KEYS][id % CHUNK_KEYS]
-                                               : nullptr;
+    return lapse_interner_record(keys->ids, id);
 }
 
 /* Whether a batch of that shard has something to say of it. */
@@ -130,11 +126,8 @@ static inline bool is_in_shard(const known_key *key, unsigned shard)
 bool lapse_keys_init(known_keys *keys);
 void lapse_keys_free(known_keys *keys);
 
-/* For a key that `item` has just interned. NULL if it is refused, with its `result` set. */
-known_key *lapse_keys_admit(known_keys *keys, lapse_beat *item, bool own);
-
-/* Interns and admits one key. NULL if it is refused, with `error`. */
-known_key *lapse_keys_add(known_keys *keys, const void *key, size_t size, bool own, int *error);
+/* Counts a key, given what the interner returned for it. NULL if it is refused, with `error`. */
+known_key *lapse_keys_admit(known_keys *keys, int id, bool own, int *error);
 
 /* Finds a key, or adds it as `retired`, for the caller to list. NULL: no memory. */
 known_key *lapse_keys_record(known_keys *keys, const void *key, size_t size);

@@ -146,9 +146,8 @@ static void add_batch(command *out, known_keys *keys, unsigned index, const shar
             continue;
         long long number;
         change_kind kind = describe(keys, key, box->resending, part, &number);
-        lapse_key_info info;
-        lapse_monitor_get(keys->ids, key->id, &info);
-        add_change(out, kind, number, info.key, info.size);
+        interned_key name = lapse_interner_key(keys->ids, key->id);
+        add_change(out, kind, number, name.data, name.size);
     }
 }
 

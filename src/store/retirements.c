@@ -66,11 +66,11 @@ void lapse_retirements_repeat(known_keys *keys, unsigned shard)
 {
     for (size_t i = 0; i < RETIREMENTS && i < keys->retirement_count; i++) {
         const known_key *key = key_by_id(keys, keys->retirements[i].id);
-        lapse_key_info info;
-        if (key->listed && key->shard == shard && lapse_monitor_get(keys->ids, key->id, &info))
+        interned_key name = lapse_interner_key(keys->ids, key->id);
+        if (key->listed && key->shard == shard)
             lapse_outbox_order(keys->outboxes[shard],
                                (order){key->history == SEEN_GONE ? CHANGE_GONE : CHANGE_RETIRE,
-                                       keys->retirements[i].time, info.size},
-                               info.key);
+                                       keys->retirements[i].time, name.size},
+                               name.data);
     }
 }

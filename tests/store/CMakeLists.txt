@@ -7,6 +7,7 @@ target_compile_options(clock_shift PRIVATE -fno-sanitize=all)
 target_link_options(clock_shift PRIVATE -fno-sanitize=all)
 set_target_properties(clock_shift PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
+lapse_test(store_interner SOURCES interner.c LIBRARIES lapse-store FAILING_ALLOC)
 lapse_test(store_url SOURCES url.c LIBRARIES lapse-store)
 foreach(topic cluster outages retirements routes settings verdicts)
   lapse_test(store_${topic} SOURCES ${topic}.c fleet.c ${server} LIBRARIES ${libraries})
