@@ -6,39 +6,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum : uint8_t {
-    ANSWER_CLOCK,
-    ANSWER_WALL,
-    ANSWER_RANK,
-    ANSWER_JOINED,
-    ANSWER_WRITTEN,
-    ANSWER_LOST,
-    ANSWER_APPLIED,
-    ANSWER_WAKE,
-    ANSWER_LAG,
-    ANSWER_BACKLOG,
-    ANSWER_DEAF,
-    ANSWER_ROSTER,
-    ANSWER_GONE_AT,
-    ANSWER_EXPECTED,
-    ANSWER_ALIVE,
-    ANSWER_DOWN,
-    ANSWER_READ_TIME,
-    ANSWER_READ_SERIAL,
-    ANSWER_SERIAL,
-    ANSWER_CAUSE,
-    ANSWER_CURSOR,
-    ANSWER_PAGE,
-    ANSWER_UNSORTED,
-    ANSWER_KEYS
-};
+#define PART_MEMBER(name, kind) const redisReply *name;
+#define PART_KIND(name, kind) kind
+#define NUMBER_KIND(name) "i"
+#define TAKE_PART(name, kind) taken.name = *next++;
+#define TAKE_NUMBER(name) taken.numbers.name = (*next++)->integer;
+#define ENTRY_PLACE(name) ENTRY_NAME_##name, ENTRY_##name,
 
-/* Of an entry's fields and values. Layout 1 had no `beat`. */
-constexpr size_t ENTRY_EVENT = 1;
-constexpr size_t ENTRY_KEY = 3;
-constexpr size_t ENTRY_TIME = 5;
-constexpr size_t ENTRY_LAST = 7;
-constexpr size_t ENTRY_BEAT = 9;
+typedef struct {
+    answer_numbers numbers;
+    ANSWER_PARTS(PART_MEMBER)
+} answer;
+
+enum : uint8_t { ENTRY_FIELDS(ENTRY_PLACE) }; /* layout 1 had no `beat` */
 
 constexpr long long LARGEST_NUMBER = 1LL << 53;
 
@@ -61,17 +41,23 @@ static bool has_shape(const redisReply *list, const char *shape)
     return fits;
 }
 
-static bool is_answer(const redisReply *reply)
+static bool read_answer(const redisReply *reply, answer *result)
 {
-    if (!has_shape(reply, "iiiiiiiiiiiiiiiiiiissaaa") || reply->elements == 0)
+    if (!has_shape(reply, ANSWER_NUMBERS(NUMBER_KIND) ANSWER_PARTS(PART_KIND)) || !reply->elements)
         return false;
-    const redisReply *page = reply->element[ANSWER_PAGE];
-    bool fits = has_shape(reply->element[ANSWER_UNSORTED], "ks") &&
-                has_shape(reply->element[ANSWER_KEYS], "ksii");
-    for (size_t i = 0; fits && i < page->elements; i++) {
-        const redisReply *entry = page->element[i];
+    answer taken;
+    redisReply *const *next = reply->element;
+    ANSWER_NUMBERS(TAKE_NUMBER)
+    ANSWER_PARTS(TAKE_PART)
+    *result = taken;
+    bool fits = has_shape(taken.unsorted, "ks") && has_shape(taken.reports, "a");
+    for (size_t i = 0; fits && i < taken.reports->elements; i++)
+        fits = taken.reports->element[i]->elements > 0 &&
+               has_shape(taken.reports->element[i], REPORT_PARTS(PART_KIND));
+    for (size_t i = 0; fits && i < taken.page->elements; i++) {
+        const redisReply *entry = taken.page->element[i];
         fits = has_shape(entry, "sa") && entry->elements > 0 &&
-               has_shape(entry->element[1], "sk") && entry->element[1]->elements > ENTRY_LAST;
+               has_shape(entry->element[1], "sk") && entry->element[1]->elements > ENTRY_last;
     }
     return fits;
 }
@@ -91,7 +77,7 @@ static bool take_entry(lapse_store *store, unsigned index, const redisReply *ent
 {
     inbox *box = &store->inboxes[index];
     redisReply *const *field = entry->element[1]->element;
-    if (!lapse_inbox_reserve(box, field[ENTRY_KEY]->len))
+    if (!lapse_inbox_reserve(box, field[ENTRY_key]->len))
         return false;
     char *rest;
     stream_place place = {number_in(entry->element[0]->str, &rest), 0};
@@ -99,17 +85,17 @@ static bool take_entry(lapse_store *store, unsigned index, const redisReply *ent
     store->missed += (uint64_t)later(place.serial - box->read.serial - 1, 0);
     box->read = place;
 
-    const char *word = field[ENTRY_EVENT]->str;
+    const char *word = field[ENTRY_event]->str;
     lapse_store_event event = {.kind = strcmp(word, "up") == 0     ? LAPSE_STORE_UP
                                        : strcmp(word, "down") == 0 ? LAPSE_STORE_DOWN
                                                                    : LAPSE_STORE_GONE,
-                               .key = field[ENTRY_KEY]->str,
-                               .size = field[ENTRY_KEY]->len,
-                               .when = in_nanoseconds(number_in(field[ENTRY_TIME]->str, nullptr)),
+                               .key = field[ENTRY_key]->str,
+                               .size = field[ENTRY_key]->len,
+                               .when = in_nanoseconds(number_in(field[ENTRY_time]->str, nullptr)),
                                .last_beat =
-                                   in_nanoseconds(number_in(field[ENTRY_LAST]->str, nullptr))};
+                                   in_nanoseconds(number_in(field[ENTRY_last]->str, nullptr))};
     micros beat = number_in(
-        field[entry->element[1]->elements > ENTRY_BEAT ? ENTRY_BEAT : ENTRY_LAST]->str, nullptr);
+        field[entry->element[1]->elements > ENTRY_beat ? ENTRY_beat : ENTRY_last]->str, nullptr);
     micros offset = store->shards[index].offset;
     if (event.kind == LAPSE_STORE_GONE
             ? lapse_retirements_note(&store->keys, &event, strcmp(word, "gone") == 0, beat, offset,
@@ -119,109 +105,106 @@ static bool take_entry(lapse_store *store, unsigned index, const redisReply *ent
     return true;
 }
 
-static void take_page(lapse_store *store, unsigned index, redisReply *const *answer)
+static void take_page(lapse_store *store, unsigned index, const redisReply *page)
 {
     shard *part = &store->shards[index];
     inbox *box = &store->inboxes[index];
-    const redisReply *page = answer[ANSWER_PAGE];
-    box->read =
-        (stream_place){answer[ANSWER_READ_TIME]->integer, answer[ANSWER_READ_SERIAL]->integer};
-    if (part->answers == 0)
+    box->read = (stream_place){part->latest.read_time, part->latest.read_serial};
+    if (part->phase == SHARD_JOINING)
         box->handed = box->printed = part->printed = box->read;
     size_t taken = 0;
     while (taken < page->elements && take_entry(store, index, page->element[taken]))
         taken++;
-    part->has_more = taken < page->elements || taken == PAGE_EVENTS ||
-                     (!part->had_room && box->read.serial != answer[ANSWER_SERIAL]->integer);
-    if (!part->has_more)
-        box->read.serial = answer[ANSWER_SERIAL]->integer;
-    box->through = part->is_last ? NO_TIME : part->has_more ? box->read.time : part->clock;
+    box->has_more = taken < page->elements || part->latest.has_more;
+    if (!box->has_more)
+        box->read.serial = part->latest.serial;
+    box->through = part->phase == SHARD_LEAVING ? NO_TIME
+                   : box->has_more              ? box->read.time
+                                                : part->latest.clock;
     box->wanted = false;
 }
 
-static void answer_query(shard *part, redisReply *const *answer)
+static void take_report(lapse_store_query *query, redisReply *const *next)
 {
-    const redisReply *keys = answer[ANSWER_KEYS];
-    for (size_t i = 0; i < keys->elements; i += 4) {
-        redisReply *const *value = keys->element + i;
-        char status = value[1]->str[0];
-        part->asked->tell(part->asked,
-                          &(lapse_key_info){.status = status == 'd'   ? LAPSE_KEY_DOWN
-                                                      : status == 'a' ? LAPSE_KEY_ALIVE
-                                                                      : LAPSE_KEY_EXPECTED,
-                                            .key = value[0]->str,
-                                            .size = value[0]->len,
-                                            .last_beat = in_nanoseconds(value[2]->integer),
-                                            .deadline = in_nanoseconds(value[3]->integer)});
-    }
-    lapse_queries_finish(part, false, strtoull(answer[ANSWER_CURSOR]->str, nullptr, 10));
+    struct {
+        REPORT_PARTS(PART_MEMBER)
+    } taken;
+    REPORT_PARTS(TAKE_PART)
+    char status = taken.status->str[0];
+    query->tell(query, &(lapse_key_info){.status = status == 'd'   ? LAPSE_KEY_DOWN
+                                                   : status == 'a' ? LAPSE_KEY_ALIVE
+                                                                   : LAPSE_KEY_EXPECTED,
+                                         .key = taken.key->str,
+                                         .size = taken.key->len,
+                                         .last_beat = in_nanoseconds(taken.last->integer),
+                                         .deadline = in_nanoseconds(taken.deadline->integer)});
 }
 
 /*
  * The shard read its clock between our sending and now. The offset moves only as far as that forces
  * it to, so one slow answer does not disturb it. It starts high, which makes beats seem late.
  */
-static void follow_clock(lapse_store *store, shard *part, micros clock)
+static void follow_clock(lapse_store *store, shard *part, const answer_numbers *news)
 {
-    micros most = clock - part->sent, least = clock - store->now;
-    part->offset = part->answers ? later(earlier(part->offset, most), least) : most;
-    part->clock = clock;
-    store->unproven = later(store->unproven, clock);
+    micros most = news->clock - part->sent, least = news->clock - store->now;
+    if (part->phase == SHARD_JOINING) {
+        part->offset = most;
+        part->first_answer = store->now;
+    } else {
+        part->offset = later(earlier(part->offset, most), least);
+        part->deaf += later(news->deaf - part->latest.deaf, 0);
+    }
+    store->unproven = later(store->unproven, news->clock);
 }
 
-static void take_figures(shard *part, redisReply *const *answer)
+/* The shard is `intact` if it has all that this watcher told it. */
+static shard_phase next_phase(const shard *part, const outbox *box, bool intact)
 {
-    part->wall = answer[ANSWER_WALL]->integer;
-    part->wake = answer[ANSWER_WAKE]->integer;
-    part->busy = part->wake == 0;
-    part->roster = answer[ANSWER_ROSTER]->integer;
-    part->gone_at = answer[ANSWER_GONE_AT]->integer;
-    part->lag = answer[ANSWER_LAG]->integer;
-    part->expected = (size_t)later(answer[ANSWER_EXPECTED]->integer, 0);
-    part->alive = (size_t)later(answer[ANSWER_ALIVE]->integer, 0);
-    part->down = (size_t)later(answer[ANSWER_DOWN]->integer, 0);
-    part->deaf += part->answers ? later(answer[ANSWER_DEAF]->integer - part->deaf_total, 0) : 0;
-    part->deaf_total = answer[ANSWER_DEAF]->integer;
-    part->backlogged = answer[ANSWER_BACKLOG]->integer != 0;
-    snprintf(part->cause, sizeof part->cause, "%s", answer[ANSWER_CAUSE]->str);
-    make_printable(part->cause);
+    if (part->phase == SHARD_JOINING)
+        return SHARD_TIMING;
+    if (!intact)
+        return SHARD_CATCHING_UP;
+    if (part->phase == SHARD_RESENDING && box->count == 0 && !key_by_id(box->keys, box->cursor))
+        return SHARD_STEADY;
+    return part->phase == SHARD_TIMING    ? SHARD_STEADY
+           : part->phase == SHARD_LEAVING ? SHARD_LEFT
+                                          : part->phase;
 }
 
-static void take_whole_answer(lapse_store *store, unsigned index, redisReply *const *answer)
+static void take_answer(lapse_store *store, unsigned index, const answer *taken)
 {
     shard *part = &store->shards[index];
     outbox *box = store->keys.outboxes[index];
-    long long rank = answer[ANSWER_RANK]->integer;
+    const answer_numbers *news = &taken->numbers;
+    bool intact = news->joined == part->latest.joined;
     /* An answer to settings that this watcher has since given up says nothing for its new ones. */
-    if (part->edition == store->settings.edition && (!store->rank || rank > store->rank))
-        store->rank = rank;
-    part->wants_settings = rank != store->rank;
-    follow_clock(store, part, answer[ANSWER_CLOCK]->integer);
-    take_figures(part, answer);
-    if (part->has_changes && answer[ANSWER_APPLIED]->integer) {
+    if (part->edition == store->settings.edition && (!store->rank || news->rank > store->rank))
+        store->rank = news->rank;
+    follow_clock(store, part, news);
+    part->latest = *news;
+    snprintf(part->cause, sizeof part->cause, "%s", taken->cause->str);
+    make_printable(part->cause);
+    if (part->phase >= SHARD_RESENDING && news->applied) {
         lapse_bytes_take(&box->orders, part->orders_sent);
-        lapse_outbox_settle(box, store->now, part->joined == answer[ANSWER_JOINED]->integer);
+        lapse_outbox_settle(box, store->now, part->phase == SHARD_RESENDING, intact);
     }
-    if (answer[ANSWER_LOST]->integer)
+    if (news->lost) {
         lapse_retirements_repeat(&store->keys, index);
-    take_page(store, index, answer);
+        store->lost_data = true;
+    }
+    take_page(store, index, taken->page);
+    box->behind |= part->phase == SHARD_RESENDING; /* with all that came due meanwhile */
+    part->phase = next_phase(part, box, intact);
 
-    store->lost_data |= answer[ANSWER_LOST]->integer != 0;
-    part->must_resend |= part->answers && part->joined != answer[ANSWER_JOINED]->integer;
-    part->joined = answer[ANSWER_JOINED]->integer;
-    part->written = answer[ANSWER_WRITTEN]->integer;
-    part->left = part->is_last && !part->must_resend;
-    part->unanswered = false;
-    part->first_answer = part->answers ? part->first_answer : store->now;
-    part->answers += part->answers < 2;
-
-    const redisReply *unsorted = answer[ANSWER_UNSORTED];
+    const redisReply *unsorted = taken->unsorted;
     for (size_t i = box->orders.size || store->leaving ? unsorted->elements : 0;
          i < unsorted->elements; i += 2)
         lapse_outbox_order(box, (order){CHANGE_CLASS, 0, unsorted->element[i]->len},
                            unsorted->element[i]->str);
+    for (size_t i = 0; part->asked && i < taken->reports->elements; i++)
+        take_report(part->asked, taken->reports->element[i]->element);
     if (part->asked)
-        answer_query(part, answer);
+        lapse_queries_finish(part, false, strtoull(taken->cursor->str, nullptr, 10));
 }
 
 /* Somebody has changed the timeouts since this watcher started. */
@@ -240,12 +223,13 @@ static bool adopt_settings(lapse_store *store, long long rank, const redisReply 
 bool lapse_answer_take(lapse_store *store, unsigned index, const redisReply *reply)
 {
     if (has_shape(reply, "is")) { /* empty, or the shard's settings */
-        store->shards[index].wants_settings = true;
+        store->shards[index].latest.rank = 0;
         return reply->elements == 0 ||
                adopt_settings(store, reply->element[0]->integer, reply->element[1]);
     }
-    if (!is_answer(reply))
+    answer taken;
+    if (!read_answer(reply, &taken))
         return false;
-    take_whole_answer(store, index, reply->element);
+    take_answer(store, index, &taken);
     return true;
 }

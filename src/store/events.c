@@ -36,13 +36,11 @@ static const char *cause_of_waiting(const lapse_store *store)
 
 void lapse_store_count_time(lapse_store *store, micros elapsed)
 {
-    bool deaf = store->told >= HEALTH_AWAY;
+    micros worst = store->told >= HEALTH_AWAY ? LAPSE_TIME_DEAF : LAPSE_TIME_CLEAR;
     for (const shard *part = store->shards; part < store->shards + SHARDS; part++)
-        deaf |= part->backlogged;
-    if (deaf)
-        store->counters.deaf += 1000 * (uint64_t)elapsed;
-    else if (cause_of_waiting(store)[0])
-        store->counters.doubtful += 1000 * (uint64_t)elapsed;
+        worst = later(worst, part->latest.hearing);
+    store->counters.deaf += worst == LAPSE_TIME_DEAF ? 1000 * (uint64_t)elapsed : 0;
+    store->counters.doubtful += worst == LAPSE_TIME_DOUBTFUL ? 1000 * (uint64_t)elapsed : 0;
 }
 
 lapse_monitor_counters lapse_store_count(const lapse_store *store, uint64_t *lag)
@@ -50,10 +48,10 @@ lapse_monitor_counters lapse_store_count(const lapse_store *store, uint64_t *lag
     lapse_monitor_counters counters = store->counters;
     micros longest = 0, deaf = (micros)(counters.deaf / 1000);
     for (const shard *part = store->shards; part < store->shards + SHARDS; part++) {
-        counters.expected += part->expected;
-        counters.alive += part->alive;
-        counters.down += part->down;
-        longest = later(longest, part->lag);
+        counters.expected += (size_t)later(part->latest.expected, 0);
+        counters.alive += (size_t)later(part->latest.alive, 0);
+        counters.down += (size_t)later(part->latest.down, 0);
+        longest = later(longest, part->latest.lag);
         deaf = later(deaf, part->deaf); /* it also knows of time that this watcher slept through */
     }
     counters.deaf = 1000 * (uint64_t)deaf;
@@ -71,7 +69,7 @@ static void tell_health(lapse_store *store, event_list *list)
     health now = lapse_router_health(&store->router, &problem);
     for (const shard *part = store->shards; now == HEALTH_GOOD && part < store->shards + SHARDS;
          part++)
-        now = part->answers ? now : HEALTH_UNKNOWN;
+        now = part->phase > SHARD_JOINING ? now : HEALTH_UNKNOWN;
     if (now != store->told && now != HEALTH_UNKNOWN &&
         add_notice(list, kinds[now], now == HEALTH_GOOD ? "joined the store" : problem))
         store->told = now;
@@ -134,7 +132,7 @@ static void tell_transitions(lapse_store *store, event_list *list)
 static bool has_left(const lapse_store *store)
 {
     for (const shard *part = store->shards; part < store->shards + SHARDS; part++)
-        if (!part->left)
+        if (part->phase != SHARD_LEFT)
             return false;
     return true;
 }

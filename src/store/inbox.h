@@ -22,6 +22,7 @@ typedef struct {
     stream_place handed;  /* to the caller */
     stream_place printed; /* handed out before the latest poll, and so dealt with */
     micros through;       /* no earlier entry is still to come */
+    bool has_more;        /* the stream goes on after `read` */
     bool wanted;          /* others wait for `through` to move */
 } inbox;
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "link.h"
+#include "protocol.h"
 
 #include <errno.h>
 #include <netinet/in.h>
@@ -180,7 +181,7 @@ static void take_next_step(server_link *link, micros now)
         link->untried = nullptr;
     } else {
         link->state = LINK_LOADING;
-        lapse_link_send(link, now, "SCRIPT LOAD %b", script, sizeof script);
+        lapse_link_send(link, now, "SCRIPT LOAD %s%b", SCRIPT_PRELUDE, script, sizeof script);
     }
 }
 

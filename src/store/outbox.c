@@ -12,18 +12,14 @@ bool lapse_outbox_order(outbox *box, order what, const void *key)
     return room != nullptr;
 }
 
-static bool has_walked(const outbox *box)
+void lapse_outbox_walk(outbox *box, unsigned shard)
 {
-    return !key_by_id(box->keys, box->cursor);
-}
-
-static void walk_keys(outbox *box, unsigned shard)
-{
-    for (size_t left = WALK_KEYS; left > 0 && box->count < BATCH_KEYS && !has_walked(box); left--) {
-        const known_key *key = key_by_id(box->keys, box->cursor++);
+    const known_key *key;
+    for (size_t left = WALK_KEYS;
+         left > 0 && box->count < BATCH_KEYS && (key = key_by_id(box->keys, box->cursor));
+         left--, box->cursor++)
         if (is_in_shard(key, shard))
             box->batch[box->count++] = key->id;
-    }
 }
 
 /* Returns whether it caught up with `end`. */
@@ -37,25 +33,21 @@ static bool advance(outbox *box, micros end)
     return !box->behind;
 }
 
-void lapse_outbox_fill(outbox *box, unsigned shard, micros now, bool all)
+void lapse_outbox_fill(outbox *box, micros now)
 {
-    if (box->resending) {
-        walk_keys(box, shard);
-        return;
-    }
     /* A pass has a fixed end, so that `through` moves on however fast beats come. */
     if (!box->behind || advance(box, box->pass_end))
-        advance(box, all ? NO_TIME / 4 : now);
+        advance(box, now);
 }
 
-void lapse_outbox_settle(outbox *box, micros now, bool intact)
+void lapse_outbox_settle(outbox *box, micros now, bool of_walk, bool intact)
 {
     while (box->count > 0) {
         known_key *key = key_by_id(box->keys, box->batch[--box->count]);
         if (!key->used || key->retired)
             continue;
         /* The store was told only that it went down, and not of a beat that came since. */
-        if (box->resending && key->history == SEEN_DOWN && key->last != NO_BEAT_YET)
+        if (of_walk && key->history == SEEN_DOWN && key->last != NO_BEAT_YET)
             lapse_keys_send(box->keys, key, SEND_NOW, now);
         /* If the store had forgotten it, no `up` will come to say that it is alive. */
         else if (intact && key->history == SEEN_DOWN && box->keys->settings->forget_after &&
@@ -63,15 +55,4 @@ void lapse_outbox_settle(outbox *box, micros now, bool intact)
             key->history = SEEN_NOTHING;
         lapse_keys_await_forgetting(box->keys, key, now);
     }
-    if (box->resending && has_walked(box)) {
-        box->resending = false;
-        box->behind = true;
-    }
-}
-
-void lapse_outbox_resend(outbox *box)
-{
-    box->resending = true;
-    box->cursor = 0;
-    box->count = 0;
 }

@@ -13,22 +13,9 @@
 #ifndef LAPSE_STORE_OUTBOX_H
 #define LAPSE_STORE_OUTBOX_H
 
+#include "protocol.h"
 #include "router.h"
 #include "settings.h"
-
-/* What a request can say of a key, with a number. In the order of apply_changes in script/keys.lua.
- */
-typedef enum : uint8_t {
-    CHANGE_RETIRE,  /* at this time */
-    CHANGE_GONE,    /* the same again after a loss, of a key that was down */
-    CHANGE_CLASS,   /* it is of this class */
-    CHANGE_EXPECT,  /* with this grace */
-    CHANGE_DOWN,    /* a score; it went down after that beat */
-    CHANGE_UP,      /* a score; and the key is up after that beat, however old it is */
-    CHANGE_NEW,     /* a score; as CHANGE_RENEWAL, but kept apart as the slower kind */
-    CHANGE_RENEWAL, /* a score */
-    CHANGE_KINDS
-} change_kind;
 
 constexpr size_t BATCH_KEYS = 512;
 constexpr size_t RETIREMENTS = 65536;
@@ -70,8 +57,7 @@ typedef struct {
     micros through;  /* batches so far hold all that was due before this */
     micros pass_end; /* and will, when the pass that is under way has caught up */
     bool behind;
-    bool resending; /* it is going through all its keys, from `cursor` on */
-    lapse_key_id cursor;
+    lapse_key_id cursor; /* the next key to look at, while it sends them all again */
 
     lapse_queue *timers;
     max_align_t timer_memory[];
@@ -155,13 +141,13 @@ bool lapse_keys_note(known_keys *keys, const lapse_store_event *event, micros be
 /* False: no memory. */
 bool lapse_outbox_order(outbox *box, order what, const void *key);
 
-/* Fills the batch up with what is due by `now`; or, if `all`, with every beat that is unsent. */
-void lapse_outbox_fill(outbox *box, unsigned shard, micros now, bool all);
+/* Fills the batch up with what is due by `now`. */
+void lapse_outbox_fill(outbox *box, micros now);
 
-/* The store has the batch; and if `intact`, all that it had before. */
-void lapse_outbox_settle(outbox *box, micros now, bool intact);
+/* Fills the batch up with the shard's keys, from `cursor` on. */
+void lapse_outbox_walk(outbox *box, unsigned shard);
 
-/* Starts to send every key again. */
-void lapse_outbox_resend(outbox *box);
+/* The store has the batch, which is of a walk or not; and if `intact`, all that it had before. */
+void lapse_outbox_settle(outbox *box, micros now, bool of_walk, bool intact);
 
 #endif

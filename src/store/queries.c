@@ -53,7 +53,7 @@ static void add_to_list(lapse_store_query *query, const lapse_key_info *key)
     if (!key) {
         store->listing = LIST_ANSWERED;
     } else if (lapse_inbox_reserve(&store->listed, key->size)) {
-        uint64_t now = 1000 * (uint64_t)store->shards[query->shard].wall;
+        uint64_t now = 1000 * (uint64_t)store->shards[query->shard].latest.wall;
         lapse_inbox_add(&store->listed,
                         &(lapse_store_event){LAPSE_STORE_STILL_DOWN, key->key, key->size, now,
                                              key->last_beat, nullptr},

@@ -14,7 +14,6 @@ static const unsigned short tags[] = {18,  455, 333, 223, 553, 443, 95,  663,
 constexpr size_t MAX_ORDERS = 256;
 constexpr size_t MAX_ARGUMENTS = 32;
 constexpr size_t NUMBER_SIZE = 24;
-constexpr size_t FIGURES = 19;
 constexpr unsigned SCORE_BITS = 44; /* as SPAN in script/keys.lua */
 
 /* The first tick that is no earlier than `time`, and after the latest request. */
@@ -30,17 +29,17 @@ micros lapse_request_due(lapse_store *store, unsigned index)
     const inbox *events = &store->inboxes[index];
     outbox *box = store->keys.outboxes[index];
     bool has_room = inbox_has_room(events);
-    if (part->left)
+    if (part->phase == SHARD_LEFT)
         return NO_TIME;
     /* Until it has read the stream to its end, a watcher's beats may have to wait. */
-    bool may_send = has_room || !(part->has_more || part->must_resend);
-    if (part->unanswered || part->answers < 2 || part->queries || store->leaving ||
-        (may_send && (part->has_more || part->busy || part->must_resend || box->behind ||
-                      box->resending || box->orders.size > 0 || box->count > 0)))
+    bool may_send = has_room || !(events->has_more || part->phase == SHARD_CATCHING_UP);
+    if (part->phase <= SHARD_TIMING || part->queries || store->leaving ||
+        (may_send && (part->phase != SHARD_STEADY || events->has_more || part->latest.wake == 0 ||
+                      box->behind || box->orders.size > 0 || box->count > 0)))
         return 0;
 
     micros due = part->sent + store->interval - store->tick + 1;
-    due = earlier(due, part->wake - part->offset);
+    due = earlier(due, part->latest.wake - part->offset);
     lapse_tick timer = box->behind ? LAPSE_NEVER : lapse_next(box->timers);
     if (timer != LAPSE_NEVER)
         due = earlier(due, (micros)timer);
@@ -51,23 +50,37 @@ micros lapse_request_due(lapse_store *store, unsigned index)
 }
 
 typedef struct {
+    REQUEST_NUMBERS(C_NUMBER)
+} request_numbers;
+
+typedef struct {
+    const char *data;
+    size_t size;
+} span;
+
+#define C_SPAN(name) span name;
+typedef struct {
+    REQUEST_TEXTS(C_SPAN)
+} request_texts;
+
+typedef struct {
     size_t count;
     const char *arguments[MAX_ARGUMENTS];
     size_t sizes[MAX_ARGUMENTS];
-    byte_queue changes[CHANGE_KINDS]; /* numbers and keys in turn, as MessagePack strings */
-    size_t change_count;
+    byte_queue changes[CHANGE_KINDS];
+    long long change_count;
     bool incomplete; /* for lack of memory */
 } command;
 
-static void add_bytes(command *out, const void *bytes, size_t size)
+static span span_of(const char *string)
 {
-    out->arguments[out->count] = bytes;
-    out->sizes[out->count++] = size;
+    return (span){string, strlen(string)};
 }
 
-static void add_string(command *out, const char *string)
+static void add_argument(command *out, span argument)
 {
-    add_bytes(out, string, strlen(string));
+    out->arguments[out->count] = argument.data;
+    out->sizes[out->count++] = argument.size;
 }
 
 static char *pack_string(char *to, const void *bytes, size_t size)
@@ -113,9 +126,9 @@ static size_t add_orders(command *out, const lapse_store *store, const shard *pa
 }
 
 /* What to say of a key, as it is now. Sets `number`. */
-static change_kind describe(known_keys *keys, known_key *key, bool resending, const shard *part,
-                            long long *number)
+static change_kind describe(known_keys *keys, known_key *key, const shard *part, long long *number)
 {
+    bool resending = part->phase == SHARD_RESENDING;
     *number = key->told;
     if (key->history == SEEN_EXPECTED)
         return CHANGE_EXPECT;
@@ -145,125 +158,135 @@ static void add_batch(command *out, known_keys *keys, unsigned index, const shar
         if (!is_in_shard(key, index)) /* it was retired meanwhile */
             continue;
         long long number;
-        change_kind kind = describe(keys, key, box->resending, part, &number);
+        change_kind kind = describe(keys, key, part, &number);
         interned_key name = lapse_interner_key(keys->ids, key->id);
         add_change(out, kind, number, name.data, name.size);
     }
 }
 
-/* Decides what goes with the request. Returns whether that is all that the shard lacks. */
-static bool prepare(lapse_store *store, unsigned index)
+/* Moves the shard's phase on, and adds the changes. Returns whether the watcher has said all. */
+static bool add_changes(command *out, lapse_store *store, unsigned index)
 {
     shard *part = &store->shards[index];
-    const inbox *events = &store->inboxes[index];
     outbox *box = store->keys.outboxes[index];
-    if (part->must_resend && !part->has_more) {
-        lapse_outbox_resend(box);
-        part->must_resend = false;
+    if (part->phase == SHARD_CATCHING_UP && !store->inboxes[index].has_more) {
+        part->phase = SHARD_RESENDING;
+        box->count = box->cursor = 0;
     }
-    part->has_changes = part->answers >= 2 && !part->must_resend;
-    if (part->has_changes)
-        lapse_outbox_fill(box, index, store->now, store->leaving);
-    bool complete = part->has_changes && !box->behind && !box->resending;
-    bool says_nothing = complete && box->count == 0 && box->orders.size == 0;
-
+    if (part->phase < SHARD_RESENDING)
+        return false;
+    if (part->phase == SHARD_RESENDING)
+        lapse_outbox_walk(box, index);
+    else
+        lapse_outbox_fill(box, store->leaving ? NO_TIME / 4 : store->now);
+    part->orders_sent = add_orders(out, store, part, &box->orders);
+    add_batch(out, &store->keys, index, part);
+    if (part->phase == SHARD_RESENDING)
+        return false;
     /* The last request reads no events, and follows the poll that confirms those before it. */
-    part->is_last = store->leaving && says_nothing && events->events.size == 0;
-    part->had_room = inbox_has_room(events) && !(store->leaving && says_nothing);
-    part->waited = store->now - part->sent;
-    part->sent = store->now;
-    part->unanswered = true;
-    part->printed = events->printed;
-    part->asked = part->queries;
-    return complete;
+    bool said_all = store->leaving && !box->behind && box->count == 0 && box->orders.size == 0;
+    part->phase = said_all && store->inboxes[index].events.size == 0 ? SHARD_LEAVING : SHARD_STEADY;
+    return said_all;
 }
 
-/* The numbers that script/state.lua unpacks, as big-endian doubles. */
-static void add_figures(command *out, const lapse_store *store, unsigned index, bool complete,
-                        uint64_t *packed)
+static request_numbers numbers_for(const lapse_store *store, unsigned index)
 {
     const shard *part = &store->shards[index];
     const inbox *events = &store->inboxes[index];
     const outbox *box = store->keys.outboxes[index];
     micros offset = part->offset, passed_on = earlier(box->through, store->now);
-    bool reports = part->has_changes && !box->resending;
-    const long long figures[FIGURES] = {
-        store->now, /* the watcher's age */
-        part->waited,
-        part->clock, /* at the previous answer; or 0 */
-        store->least_offset ? store->now + store->least_offset
-                            : 0, /* the earliest that it can be now */
-        store->rank,
-        store->imposes && !store->rank,
-        part->joined,
-        part->written, /* its latest request that wrote */
-        reports ? earlier(passed_on, store->vouched) + offset
-                : 0, /* the store has all it heard before */
-        complete || part->answers < 2 ? 0 : passed_on + offset, /* it has a backlog since */
-        part->roster,
-        part->gone_at,
-        store->doubt ? store->doubt + offset : 0,
-        (long long)out->change_count,
-        part->had_room,
-        events->read.time,
-        events->read.serial,
-        part->printed.time,
-        part->printed.serial,
+    bool reports = part->phase >= SHARD_STEADY;
+    bool has_backlog = reports ? box->behind : part->phase > SHARD_TIMING;
+    return (request_numbers){
+        .age = store->now,
+        .waited = store->now - part->sent,
+        .earliest = store->least_offset ? store->now + store->least_offset : 0,
+        .through = reports ? earlier(passed_on, store->vouched) + offset : 0,
+        .backlog = has_backlog ? passed_on + offset : 0,
+        .doubt = store->doubt ? store->doubt + part->offset : 0,
+        .rank = store->rank,
+        .imposes = store->imposes && !store->rank,
+        .previous = part->latest.clock,
+        .joined = part->latest.joined,
+        .written = part->latest.written,
+        .roster = part->latest.roster,
+        .gone_at = part->latest.gone_at,
+        .has_room = inbox_has_room(events),
+        .read_time = events->read.time,
+        .read_serial = events->read.serial,
+        .printed_time = events->printed.time,
+        .printed_serial = events->printed.serial,
     };
-    for (size_t i = 0; i < sizeof figures / sizeof *figures; i++) {
-        memcpy(&packed[i], &(double){(double)figures[i]}, sizeof *packed);
-        packed[i] = htobe64(packed[i]);
-    }
-    add_bytes(out, packed, sizeof figures);
 }
+
+static request_texts texts_for(const lapse_store *store, const shard *part, char *cursor)
+{
+    const lapse_store_query *query = part->queries;
+    bool agrees = store->rank && part->latest.rank == store->rank;
+    bool judges = !store->leaving && part->phase > SHARD_TIMING;
+    snprintf(cursor, NUMBER_SIZE, "%" PRIu64, query ? query->cursor : 0);
+    return (request_texts){
+        .id = span_of(store->id),
+        .label = span_of(store->label),
+        .name = span_of(store->watcher_name),
+        .intent = span_of(part->phase == SHARD_LEAVING ? "leave"
+                          : judges                     ? "stay"
+                                                       : "wait"),
+        .settings = {bytes_front(&store->settings.text), agrees ? 0 : store->settings.text.size},
+        .question = span_of(!query       ? ""
+                            : query->key ? "key"
+                                         : "down"),
+        .subject = query && query->key ? (span){query->key, query->size} : span_of(cursor),
+    };
+}
+
+static uint64_t as_big_endian_double(long long number)
+{
+    uint64_t bits;
+    memcpy(&bits, &(double){(double)number}, sizeof bits);
+    return htobe64(bits);
+}
+
+#define KEY_SUFFIX(name, suffix) suffix,
+#define PACK_NUMBER(name) as_big_endian_double(numbers.name),
+#define ADD_TEXT(name) add_argument(out, texts.name);
 
 void lapse_request_send(lapse_store *store, unsigned index, server_link *link)
 {
-    static const char *const parts[] = {"state", "keys", "due", "down", "events", "unsorted"};
+    static const char *const parts[] = {SHARD_KEYS(KEY_SUFFIX)};
     constexpr size_t PARTS = sizeof parts / sizeof *parts;
+    char names[PARTS][sizeof "lapse::{65535}:unsorted" + MAX_NAME], cursor[NUMBER_SIZE];
     shard *part = &store->shards[index];
     command *out = &(command){};
-    bool complete = prepare(store, index);
-    part->doubt = store->doubt;
-    part->edition = store->settings.edition;
+    bool said_all = add_changes(out, store, index);
+    request_texts texts = texts_for(store, part, cursor);
+    request_numbers numbers = numbers_for(store, index);
+    numbers.change_count = out->change_count;
+    numbers.has_room &= !said_all;
+    const uint64_t packed[] = {REQUEST_NUMBERS(PACK_NUMBER)};
 
-    char names[PARTS][sizeof "lapse::{65535}:unsorted" + MAX_NAME], cursor[NUMBER_SIZE];
-    add_string(out, "EVALSHA");
-    add_string(out, link->script);
-    add_bytes(out, &(char){'0' + PARTS}, 1);
+    add_argument(out, span_of("EVALSHA"));
+    add_argument(out, span_of(link->script));
+    add_argument(out, (span){&(char){'0' + PARTS}, 1});
     for (size_t i = 0; i < PARTS; i++) {
         snprintf(names[i], sizeof names[i], "lapse:%s:{%u}:%s", store->name, tags[index], parts[i]);
-        add_string(out, names[i]);
+        add_argument(out, span_of(names[i]));
     }
-    add_string(out, store->id);
-    add_string(out, store->label);
-    add_string(out, store->watcher_name);
-    add_string(out, part->is_last                         ? "leave"
-                    : store->leaving || part->answers < 2 ? "wait"
-                                                          : "stay");
-    add_bytes(out, bytes_front(&store->settings.text),
-              part->wants_settings ? store->settings.text.size : 0);
-
-    const lapse_store_query *query = part->asked;
-    add_string(out, !query ? "" : query->key ? "key" : "down");
-    if (query && query->key)
-        add_bytes(out, query->key, query->size);
-    else
-        add_bytes(out, cursor,
-                  (size_t)snprintf(cursor, sizeof cursor, "%" PRIu64, query ? query->cursor : 0));
-
-    if (part->has_changes) {
-        part->orders_sent = add_orders(out, store, part, &store->keys.outboxes[index]->orders);
-        add_batch(out, &store->keys, index, part);
-    }
-    uint64_t figures[FIGURES];
-    add_figures(out, store, index, complete, figures);
+    add_argument(out, (span){(const char *)packed, sizeof packed});
+    REQUEST_TEXTS(ADD_TEXT)
     for (byte_queue *list = out->changes; list < out->changes + CHANGE_KINDS; list++)
-        add_bytes(out, bytes_front(list), list->size);
+        add_argument(out, (span){bytes_front(list), list->size});
     if (out->incomplete)
         lapse_link_fail(link, lapse_strerror(LAPSE_ENOMEM));
     else
         lapse_link_send_list(link, store->now, out->count, out->arguments, out->sizes);
     for (byte_queue *list = out->changes; list < out->changes + CHANGE_KINDS; list++)
         lapse_bytes_take(list, list->size);
+
+    part->sent = store->now;
+    part->doubt = store->doubt;
+    part->asked = part->queries;
+    part->printed = store->inboxes[index].printed;
+    part->edition = store->settings.edition;
+    part->latest.wake = 0; /* if no answer comes, it asks again at once */
 }

@@ -79,8 +79,6 @@ static bool equip(lapse_store *store)
     snprintf(store->label, sizeof store->label,
              store->watcher_name[0] ? "watcher %s" : "watcher %s:%d",
              store->watcher_name[0] ? store->watcher_name : host, (int)getpid());
-    for (shard *part = store->shards; part < store->shards + SHARDS; part++)
-        part->wants_settings = true;
     store->told = HEALTH_UNKNOWN;
     store->waiting_since = NO_TIME;
     lapse_store_fit_pace(store);
@@ -149,7 +147,8 @@ static void take_answers(lapse_store *store)
     }
     for (index = 0; index < SHARDS; index++) {
         shard *part = &store->shards[index];
-        while (part->queries && (part->left || store->router.routes[index].health >= HEALTH_AWAY))
+        while (part->queries &&
+               (part->phase == SHARD_LEFT || store->router.routes[index].health >= HEALTH_AWAY))
             lapse_queries_finish(part, true, 0);
     }
 }

@@ -11,34 +11,34 @@
 
 constexpr size_t MAX_NAME = 64;
 constexpr size_t MAX_CAUSE = 256;
-constexpr size_t PAGE_EVENTS = 1024; /* as PAGE in the script */
 
-/* What the watcher knows of one shard. Times are the shard's, unless they say otherwise. */
+/* In order, but that a shard which has lost track of the watcher sends it back to CATCHING_UP. */
+typedef enum : uint8_t {
+    SHARD_JOINING,
+    SHARD_TIMING,      /* a second answer makes `offset` good enough for beats */
+    SHARD_CATCHING_UP, /* it reads the stream to its end, before it sends every key again */
+    SHARD_RESENDING,   /* from here on, requests carry changes */
+    SHARD_STEADY,      /* and from here on, they report how far the input has been passed on */
+    SHARD_LEAVING,     /* the last request is under way */
+    SHARD_LEFT
+} shard_phase;
+
+/* What the watcher knows of one shard. */
 typedef struct {
+    shard_phase phase;
+
     /* The latest request. */
-    micros sent;   /* by the watcher's clock */
-    micros waited; /* since the one before */
-    bool unanswered, has_changes, had_room, is_last;
+    micros sent, doubt;       /* by the watcher's clock */
     size_t orders_sent;       /* bytes */
     lapse_store_query *asked; /* the first of `queries`, if it went with the request */
     stream_place printed;
-    micros doubt;
     uint8_t edition; /* of the settings */
 
-    /* From the latest answer. */
-    unsigned answers;    /* it stops counting at 2, when `offset` is good enough for beats */
-    micros first_answer; /* by the watcher's clock */
-    micros offset;       /* the shard's clock less the watcher's */
-    micros wall;         /* the server's own clock */
-    micros clock, joined, written;
-    long long roster; /* a sum that stands for its list of watchers */
-    micros gone_at;   /* when the latest of them went */
-    micros wake;      /* when a verdict may next be due */
-    bool wants_settings, has_more, busy, must_resend, left;
-    size_t expected, alive, down;
-    micros lag, deaf, deaf_total; /* `deaf` is the part of the total since the watcher joined */
-    bool backlogged;
+    answer_numbers latest;
     char cause[MAX_CAUSE]; /* why verdicts wait; or empty */
+    micros first_answer;   /* by the watcher's clock */
+    micros offset;         /* the shard's clock less the watcher's */
+    micros deaf;           /* since the watcher joined */
 
     lapse_store_query *queries, *last_query;
 } shard;

@@ -104,7 +104,7 @@ end
 -- A watcher that has yet to read of a retirement might put the key back.
 local applied = state.retired <= read_time
 if applied and change_count > 0 then
-    apply_changes(unpack(ARGV, 9))
+    apply_changes()
 elseif backlog == 0 and change_count > 0 then
     backlog = me.backlog > 0 and me.backlog or previous
 end
@@ -130,7 +130,7 @@ end
 local unsorted = state.sorting and range(UNSORTED, '-inf', '(+inf', STEP) or {}
 state.sorting = unsorted[1] ~= nil
 state.woke = state.idle and now or state.woke
-local reported, taken_in, cause = survey_watchers()
+local reported, taken_in, hearing, cause = survey_watchers()
 local judges = intent == 'stay' and state.serial - read_serial < PAGE - STEP
 local soonest, plain, busy = judge(judges and STEP or 0, reported, taken_in)
 busy = judges and (forget() or busy) or state.upgrade ~= nil
@@ -153,19 +153,23 @@ if dirty or idle ~= state.idle or soonest <= now or me.written + period < now or
     redis.call('HSET', STATE, 'state', cmsgpack.pack(state))
 end
 
--- ---- Answer, in the order of the ANSWER_ names in answer.c ----
+-- ---- Answer ----
 
 local page = {}
 if has_room == 1 and (state.decided > read_time or state.serial > read_serial) then
     local start = digits(read_time) .. '-' .. digits(read_serial + 1)
     page = redis.call('XRANGE', EVENTS, start, '+', 'COUNT', PAGE)
 end
-local answer, cursor = answer_question()
+local reports, cursor = answer_question()
 local awaited = size_of(DUE) + (state.sorting and size_of(UNSORTED) or 0)
 local expected = state.graces[1] and redis.call('ZCOUNT', DUE, '-inf', '(0') or 0
-return {now, wall, state.rank, me.joined, me.written, (lost or missed_a_loss) and 1 or 0,
-        applied and 1 or 0, busy and 0 or min(soonest, now + IDLE_PATIENCE), max(now - plain, 0),
-        taken_in + state.cap < now and 1 or 0, state.deaf, sum_roster(), latest_going(),
-        expected, awaited - expected, size_of(DOWN),
-        read_time, min(read_serial, state.serial), state.serial,
-        idle and '' or cause, cursor, page, unsorted, answer}
+local has_more = #page == PAGE or has_room == 0 and read_serial < state.serial
+return as_answer{
+    clock = now, wall = wall, rank = state.rank, joined = me.joined, written = me.written,
+    roster = sum_roster(), gone_at = latest_going(), lost = (lost or missed_a_loss) and 1 or 0,
+    applied = applied and 1 or 0, wake = busy and 0 or min(soonest, now + IDLE_PATIENCE),
+    lag = max(now - plain, 0), hearing = idle and hearing == DOUBTFUL and CLEAR or hearing,
+    deaf = state.deaf, expected = expected, alive = awaited - expected, down = size_of(DOWN),
+    read_time = read_time, read_serial = min(read_serial, state.serial), serial = state.serial,
+    has_more = has_more and 1 or 0, cause = idle and '' or cause, cursor = cursor, page = page,
+    unsorted = unsorted, reports = reports}

@@ -25,10 +25,10 @@ end
 -- serial number, which reveals a gap.
 local function announce(event, key, time, last, beat)
     state.serial, state.decided, dirty = state.serial + 1, now, true
+    local entry = as_entry{event = event, key = key, time = digits(min(time, wall)),
+                           last = digits(last), beat = digits(beat)}
     redis.call('XADD', EVENTS, 'MAXLEN', '~', STREAM_LENGTH,
-               digits(now) .. '-' .. digits(state.serial),
-               'event', event, 'key', key, 'time', digits(min(time, wall)), 'last', digits(last),
-               'beat', digits(beat))
+               digits(now) .. '-' .. digits(state.serial), unpack(entry))
 end
 
 -- For a key that never beat, `since` is the start of its silence.
@@ -179,14 +179,13 @@ local function apply_each(apply, list, option)
     end
 end
 
--- A request has a list of numbers and keys for each kind of change in outbox.h.
-local function apply_changes(retired, gone, classes, expected, downs, ups, new_beats, renewals)
-    apply_each(retire, retired)
-    apply_each(retire, gone, true)
-    apply_each(classify, classes)
-    apply_each(expect, expected)
-    apply_each(restore_down, downs)
-    take_beats(ups, true)
-    take_beats(new_beats)
-    take_beats(renewals)
+local function apply_changes()
+    apply_each(retire, CHANGE_RETIRE)
+    apply_each(retire, CHANGE_GONE, true)
+    apply_each(classify, CHANGE_CLASS)
+    apply_each(expect, CHANGE_EXPECT)
+    apply_each(restore_down, CHANGE_DOWN)
+    take_beats(CHANGE_UP, true)
+    take_beats(CHANGE_NEW)
+    take_beats(CHANGE_RENEWAL)
 end

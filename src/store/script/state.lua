@@ -1,17 +1,10 @@
 -- SPDX-License-Identifier: MIT
--- The request, and the shard's state. The files of this folder are joined, in the order that
--- CMakeLists.txt gives, into one script, which the server runs atomically for one shard.
+-- The shard's state. The files of this folder are joined, in the order that link.c gives, into one
+-- script, which the server runs atomically for one shard. protocol.h names the request's values.
 -- Times are microseconds on the shard's clock (clock.lua); a Lua number holds them exactly.
 
-local STATE, RECORDS, DUE, DOWN, EVENTS, UNSORTED = unpack(KEYS)
 local STEP = 256 -- the most keys that one run judges, forgets or lists: a few milliseconds' work
 local min, max, NEVER = math.min, math.max, math.huge
-
--- request.c says what these mean.
-local id, label, name, intent, settings, question, subject = unpack(ARGV, 1, 7)
-local age, waited, previous, earliest, rank, imposes, joined, written, through, backlog, roster,
-      gone_at, doubt, change_count, has_room, read_time, read_serial, printed_time, printed_serial =
-      struct.unpack('>ddddddddddddddddddd', ARGV[8])
 
 local state, now, wall
 local dirty = change_count > 0 -- a run that changes nothing writes nothing

@@ -43,20 +43,18 @@ local function forget()
     return #found == 2 * STEP
 end
 
--- Each key of an answer is four values: the key, its status, its last beat and its deadline.
--- Returns them, and the cursor of the next part of a listing.
+-- Returns a report of each key, and the cursor of the next part of a listing.
 local function answer_question()
-    local cursor, keys, answer = '0', question == 'key' and {subject} or {}, {}
+    local cursor, keys, reports = '0', question == 'key' and {subject} or {}, {}
     if question == 'down' then
         cursor, keys = unpack(redis.call('ZSCAN', DOWN, subject, 'COUNT', STEP))
     end
     for i = 1, #keys, 2 do
         local status, _, last, due = look_up(keys[i])
         if status then
-            local size = #answer
-            answer[size + 1], answer[size + 2], answer[size + 3] = keys[i], status, last
-            answer[size + 4] = due and due < NEVER and due + state.shift or 0
+            table.insert(reports, as_report{key = keys[i], status = status, last = last,
+                deadline = due and due < NEVER and due + state.shift or 0})
         end
     end
-    return answer, cursor
+    return reports, cursor
 end

@@ -4,6 +4,7 @@
 
 local MAX_WATCHERS = 64
 local IDLE_PATIENCE = 30e6
+local CLEAR, DOUBTFUL, DEAF = 0, 1, 2 -- lapse_hearing
 
 -- How long a watcher that does not write stays on the list.
 local function patience()
@@ -84,5 +85,6 @@ local function survey_watchers()
         or now < state.clear_since + state.cap and state.cause
         or late and late.label .. ' is late or lagging'
         or now < latest_going() + state.timeouts[1] and state.gone
-    return reported, taken_in, cause or ''
+    return reported, taken_in, taken_in + state.cap < now and DEAF or cause and DOUBTFUL or CLEAR,
+        cause or ''
 end
