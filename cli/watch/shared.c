@@ -53,7 +53,7 @@ static void take_trouble(shared *self, const lapse_store_event *event)
     self->away = true;
     self->failed = event->kind == LAPSE_STORE_REFUSED && !self->joined;
     const char *hint =
-        strstr(event->message, "other settings") ? "; --set-timeouts changes them" : "";
+        lapse_store_timeouts_differ(self->store) ? "; --set-timeouts changes them" : "";
     if (self->failed)
         report("cannot join the store: %s%s", event->message, hint);
     else
@@ -87,7 +87,8 @@ static int shared_judge(verdicts *calls, bool all_read, bool doubtful)
 {
     shared *self = shared_of(calls);
     size_t count;
-    lapse_store_set_lagging(self->store, !all_read || doubtful);
+    lapse_store_set_waiting(self->store, !all_read);
+    lapse_store_set_lagging(self->store, doubtful);
     lapse_store_poll(self->store, self->now, self->events, POLL_BATCH, &count);
     for (size_t i = 0; i < count; i++)
         take_event(self, &self->events[i]);
@@ -196,6 +197,7 @@ static int shared_close(verdicts *calls, bool started)
 verdicts *shared_verdicts_open(const watch_options *options, const rules *files, printer *output,
                                int *status)
 {
+    const char *tls_name = getenv("LAPSE_STORE_TLS_NAME");
     lapse_store_options settings = {
         .size = sizeof settings,
         .url = options->store,
@@ -212,6 +214,8 @@ verdicts *shared_verdicts_open(const watch_options *options, const rules *files,
         .cert_file = options->tls_cert,
         .key_file = options->tls_key,
         .sentinel_password = getenv("LAPSE_SENTINEL_PASSWORD"),
+        .sentinel_user = getenv("LAPSE_SENTINEL_USER"),
+        .tls_name = tls_name && tls_name[0] ? tls_name : nullptr,
     };
     const char *problem = nullptr;
     shared *self = calloc(1, sizeof *self);

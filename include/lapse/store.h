@@ -10,7 +10,8 @@
  *  - A key is down by the rule of lapse_monitor_set_hearing, whichever watchers heard it.
  *  - Every watcher polls every transition since it joined, once and in order, or is told otherwise.
  *  - Time is doubtful while a watcher is late: not polled for a quarter of the shortest timeout, or
- *    for 5 s. It is also doubtful for one timeout after a watcher leaves or dies.
+ *    for 5 s. If it stays away without leaving, that lasts for 5 minutes, or until a watcher of its
+ *    name joins. Time is also doubtful for one timeout after a watcher leaves or dies.
  *
  * `now` is in nanoseconds of a steady clock, such as CLOCK_MONOTONIC; watchers need not share one.
  * A time earlier than the latest poll's counts as that one. docs/store.md has the failure model.
@@ -65,6 +66,10 @@ typedef struct lapse_store_options {
     const char *ca_file, *cert_file, *key_file; /* with no `key_file`, it is in `cert_file` */
 
     const char *sentinel_password;
+    const char *sentinel_user; /* NULL: their default user */
+
+    /* For rediss://: the host name that every server's certificate is for. NULL: its own host. */
+    const char *tls_name;
 } lapse_store_options;
 
 /*
@@ -80,8 +85,8 @@ LAPSE_API void lapse_store_free(lapse_store *store);
 
 /*
  * A beat of `key`. Returns 0, or LAPSE_EINVAL for an empty key, LAPSE_EKEYSIZE, LAPSE_EFULL,
- * LAPSE_ENOMEM, or LAPSE_ESHUTDOWN after lapse_store_leave. O(1), with no I/O; of a key
- * that beats often, the store hears about twice per timeout.
+ * LAPSE_ENOMEM, or LAPSE_ESHUTDOWN after lapse_store_leave. O(1), with no I/O. Of a key that beats
+ * often, the store hears about four times per timeout; no beat is held for over a quarter of one.
  */
 LAPSE_API int lapse_store_beat(lapse_store *store, const void *key, size_t size, uint64_t now);
 
@@ -133,7 +138,7 @@ typedef struct lapse_store_event {
     const void *key;
     size_t size;
     uint64_t when;       /* down: the deadline; up: the beat; still down: the listing */
-    uint64_t last_beat;  /* the last one before `when`; LAPSE_NEVER if there was none */
+    uint64_t last_beat;  /* the last one before `when`; LAPSE_NEVER if none is known */
     const char *message; /* one line, which never holds the password; NULL for a key's event */
 } lapse_store_event;
 
@@ -146,10 +151,20 @@ LAPSE_API bool lapse_store_poll(lapse_store *store, uint64_t now, lapse_store_ev
                                 size_t capacity, size_t *count);
 
 /*
- * For a caller that cannot read all of its input before a poll, or may have lost some. While it is
- * `lagging`, polls vouch for nothing, and time is doubtful for the whole monitor.
+ * For a caller that cannot read all of its input before a poll. While input is `waiting`, polls
+ * vouch for nothing, which puts every watcher's verdicts off: until a poll vouches again, or at
+ * most until a key has been silent for twice its timeout. Time stays clear.
+ */
+LAPSE_API void lapse_store_set_waiting(lapse_store *store, bool waiting);
+
+/*
+ * For a caller that may have lost some input. While it is `lagging`, polls vouch for nothing, and
+ * time is doubtful for the whole monitor.
  */
 LAPSE_API void lapse_store_set_lagging(lapse_store *store, bool lagging);
+
+/* Whether the watcher is refused because the store has other timeouts; see `set_timeouts`. */
+LAPSE_API bool lapse_store_timeouts_differ(const lapse_store *store);
 
 /* When to poll next, if the descriptor stays quiet. Ask again after beats. O(1). */
 LAPSE_API uint64_t lapse_store_next(const lapse_store *store);
@@ -185,7 +200,7 @@ struct lapse_store_query {
 
 /*
  * Asks. The query and its key must last until it is answered or cancelled. The last beat that the
- * store knows may be over half a timeout older than another watcher's.
+ * store knows may be a quarter of a timeout older than another watcher's.
  */
 LAPSE_API void lapse_store_ask(lapse_store *store, lapse_store_query *query);
 

@@ -176,7 +176,7 @@ static void take_answer(lapse_store *store, unsigned index, const answer *taken)
     shard *part = &store->shards[index];
     outbox *box = store->keys.outboxes[index];
     const answer_numbers *news = &taken->numbers;
-    bool intact = news->joined == part->latest.joined;
+    bool intact = news->joined == part->latest.joined && !news->lost;
     /* An answer to settings that this watcher has since given up says nothing for its new ones. */
     if (part->edition == store->settings.edition && (!store->rank || news->rank > store->rank))
         store->rank = news->rank;
@@ -191,6 +191,7 @@ static void take_answer(lapse_store *store, unsigned index, const answer *taken)
     if (news->lost) {
         lapse_retirements_repeat(&store->keys, index);
         store->lost_data = true;
+        box->losses++;
     }
     take_page(store, index, taken->page);
     box->behind |= part->phase == SHARD_RESENDING; /* with all that came due meanwhile */

@@ -21,12 +21,11 @@ static void hear(lapse_store *store, known_key *key, micros time)
         key->history = SEEN_NOTHING;
         key->sent = NO_BEAT_YET;
     }
-    bool urgent = key->history == SEEN_DOWN || time - key->sent >= renewal_age(timeout);
-    micros when = urgent ? time : key->sent + timeout / 32 * 31;
-    if (key->urgency < (urgent ? SEND_NOW : SEND_LATER)) {
-        lapse_keys_send(&store->keys, key, urgent ? SEND_NOW : SEND_LATER, when);
-        store->next = earlier(store->next, when);
-    }
+    micros hold = timeout / 4 - store->tick; /* a request may wait for a tick */
+    bool holds = key->history != SEEN_DOWN && time - key->sent < hold;
+    micros when = holds ? time + hold : store->now;
+    lapse_keys_send(&store->keys, key, when);
+    store->next = earlier(store->next, when);
     store->counters.beats++;
 }
 
@@ -83,7 +82,7 @@ int lapse_store_expect(lapse_store *store, const void *key, size_t size, uint64_
     known->told = !timeout ? century : earlier(grace ? whole_micros(grace) : timeout, century);
     known->history = SEEN_EXPECTED;
     known->sent = watcher_time(store, now);
-    lapse_keys_send(&store->keys, known, SEND_NOW, known->sent);
+    lapse_keys_send(&store->keys, known, store->now);
     store->next = store->now;
     return 0;
 }

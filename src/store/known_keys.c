@@ -33,11 +33,11 @@ static void on_timer(lapse_queue *queue, lapse_timer *timer)
 {
     outbox *box = lapse_queue_data(queue);
     known_key *key = lapse_container_of(timer, known_key, timer);
-    if (key->urgency != SEND_NOTHING)
+    if (key->unsent)
         box->batch[box->count++] = key->id;
     else
         lapse_keys_remove(box->keys, key);
-    key->urgency = SEND_NOTHING;
+    key->unsent = false;
 }
 
 static_assert(sizeof(known_key) == 64, "a beat touches one cache line");
@@ -98,7 +98,7 @@ known_key *lapse_keys_find(const known_keys *keys, const void *key, size_t size)
 void lapse_keys_release(known_keys *keys, known_key *key)
 {
     lapse_stop(keys->outboxes[key->shard]->timers, &key->timer);
-    key->urgency = SEND_NOTHING;
+    key->unsent = false;
     *(key->own ? &keys->own_count : &keys->other_count) -= !key->retired;
     key->own = false;
 }
@@ -121,17 +121,17 @@ micros lapse_keys_timeout(const known_keys *keys, known_key *key)
     return timeout ? timeout : earlier(settings->shortest, MILLISECONDS(60000));
 }
 
-void lapse_keys_send(known_keys *keys, known_key *key, key_urgency urgency, micros when)
+void lapse_keys_send(known_keys *keys, known_key *key, micros when)
 {
-    if (urgency <= key->urgency)
+    if (key->unsent && lapse_deadline(&key->timer) <= (lapse_tick)when)
         return;
-    key->urgency = urgency;
+    key->unsent = true;
     lapse_start_at(keys->outboxes[key->shard]->timers, &key->timer, (lapse_tick)when);
 }
 
 void lapse_keys_await_forgetting(known_keys *keys, known_key *key, micros now)
 {
-    if (!keys->settings->forget_after || key->urgency != SEND_NOTHING)
+    if (!keys->settings->forget_after || key->unsent)
         return;
     micros verdict = key->history == SEEN_DOWN       ? 0
                      : key->history == SEEN_EXPECTED ? 2 * key->told
@@ -162,8 +162,10 @@ bool lapse_keys_note(known_keys *keys, const lapse_store_event *event, micros be
         return true;
     /* A key that was forgotten, and came back as new, goes down twice in a row. */
     key_history history = event->kind == LAPSE_STORE_UP ? SEEN_UP : SEEN_DOWN;
-    if (key->history == SEEN_UP && history == SEEN_DOWN && beat < key->told)
+    if (history == SEEN_DOWN ? key->history == SEEN_UP && beat < key->told
+                             : key->history == SEEN_DOWN && beat <= key->told)
         return false;
+    key->losses = keys->outboxes[key->shard]->losses;
     bool repeat = key->history == history &&
                   (history == SEEN_UP || beat <= key->told || !keys->settings->forget_after);
     key->told = key->history == history ? later(key->told, beat) : beat;

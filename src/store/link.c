@@ -40,11 +40,11 @@ void lapse_link_fail(server_link *link, const char *problem)
     link->state = LINK_FAILED;
 }
 
-static void refuse(server_link *link, const char *problem)
+static void fail(server_link *link, bool refused, const char *problem)
 {
     lapse_link_fail(link, problem);
-    link->refused = true;
-    link->untried = nullptr;
+    link->refused = refused;
+    link->untried = refused ? nullptr : link->untried;
 }
 
 void lapse_link_open(server_link *link, micros now)
@@ -129,7 +129,7 @@ static void check_tls(server_link *link, tls_result result)
         return;
     char problem[PROBLEM_SIZE];
     snprintf(problem, sizeof problem, "TLS failed: %s", result.problem);
-    (result.refused && link->state != LINK_READY ? refuse : lapse_link_fail)(link, problem);
+    fail(link, result.refused && link->state != LINK_READY, problem);
 }
 
 static void watch_socket(server_link *link, int operation)
@@ -156,29 +156,26 @@ void lapse_link_flush(server_link *link)
     }
 }
 
-/*
- * Each step waits for the one before, so that nothing runs as the wrong user or in the wrong
- * place.
- */
+/* Each step waits for the one before, so nothing runs as the wrong user or in the wrong place. */
 static void take_next_step(server_link *link, micros now)
 {
     const store_url *url = &link->settings->url;
+    const char *user = link->to_sentinel ? link->settings->sentinel_user : url->user;
     const char *password = link->to_sentinel ? link->settings->sentinel_password : url->password;
     if (link->state < LINK_LOGGING_IN && password[0]) {
         link->state = LINK_LOGGING_IN;
-        if (url->user[0] && !link->to_sentinel)
-            lapse_link_send(link, now, "AUTH %s %s", url->user, url->password);
-        else
-            lapse_link_send(link, now, "AUTH %s", password);
+        lapse_link_send(link, now, user[0] ? "AUTH %s %s" : "AUTH %s%s", user, password);
     } else if (link->state < LINK_SELECTING) {
-        /* Before a login, a server hangs up on a command as long as the script, and says nothing.
-         */
+        /* Before a login, a server hangs up in silence on a command as long as the script. */
         link->state = LINK_SELECTING;
         lapse_link_send(link, now, url->database && !link->to_sentinel ? "SELECT %u" : "PING",
                         url->database);
-    } else if (link->to_sentinel) {
+    } else if (link->to_sentinel || link->state == LINK_LOADING) {
         link->state = LINK_READY;
         link->untried = nullptr;
+    } else if (link->state < LINK_ASKING_ROLE && has_choice_of_servers(url)) {
+        link->state = LINK_ASKING_ROLE;
+        lapse_link_send(link, now, "HELLO 2"); /* unlike ROLE, it needs no right */
     } else {
         link->state = LINK_LOADING;
         lapse_link_send(link, now, "SCRIPT LOAD %s%b", SCRIPT_PRELUDE, script, sizeof script);
@@ -202,8 +199,8 @@ static void try_next_address(server_link *link, micros now)
             close(link->socket);
         return;
     }
-    if (link->settings->tls &&
-        !(link->tls = lapse_tls_open(link->settings->tls, link->target.host)))
+    const char *name = link->settings->tls_name[0] ? link->settings->tls_name : link->target.host;
+    if (link->settings->tls && !(link->tls = lapse_tls_open(link->settings->tls, name)))
         lapse_link_fail(link, strerror(ENOMEM));
     else
         take_next_step(link, now);
@@ -221,39 +218,49 @@ static void finish_lookup(server_link *link, micros now)
         lapse_link_fail(link, problem);
 }
 
-static bool is_passing_trouble(const redisReply *reply)
+bool lapse_reply_is_refusal(const redisReply *reply)
 {
-    return lapse_reply_is(reply, "LOADING") || lapse_reply_is(reply, "BUSY") ||
-           lapse_reply_is(reply, "MASTERDOWN") || strstr(reply->str, "max number of clients");
+    return lapse_reply_is(reply, "NOAUTH") || lapse_reply_is(reply, "WRONGPASS") ||
+           lapse_reply_is(reply, "NOPERM") || lapse_reply_is(reply, "DENIED") ||
+           (lapse_reply_is(reply, "ERR") && !strstr(reply->str, "max number of clients"));
+}
+
+/* Its pairs give `mode` before `role`. A cluster's replica takes no writes, and names its primary.
+ */
+void lapse_link_take_hello(server_link *link, const redisReply *reply)
+{
+    for (size_t i = 1; reply->type == REDIS_REPLY_ARRAY && i < reply->elements; i += 2) {
+        const char *value = reply->element[i]->str ? reply->element[i]->str : "";
+        if (strcmp(value, "cluster") == 0)
+            return;
+        if (strcmp(value, "replica") == 0)
+            lapse_link_fail(link, "it is a replica, and not the primary");
+    }
 }
 
 static void take_greeting(server_link *link, const redisReply *reply, micros now)
 {
-    if (reply->type != REDIS_REPLY_ERROR) {
-        if (link->state != LINK_LOADING) {
-            take_next_step(link, now);
-        } else if (reply->type == REDIS_REPLY_STRING && reply->len + 1 == sizeof link->script) {
-            memcpy(link->script, reply->str, sizeof link->script);
-            link->state = LINK_READY;
-            link->untried = nullptr;
-        } else {
-            lapse_link_fail(link, "it does not answer as Valkey or Redis does");
-        }
-    } else if (link->state == LINK_LOGGING_IN) {
+    bool is_error = reply->type == REDIS_REPLY_ERROR, is_refusal = lapse_reply_is_refusal(reply);
+    if (link->state == LINK_ASKING_ROLE) { /* a proxy may not know HELLO */
+        lapse_link_take_hello(link, reply);
+    } else if (is_error && link->state == LINK_LOGGING_IN) {
         /* Never the server's own words, since some errors repeat the command's arguments. */
-        if (is_passing_trouble(reply))
-            lapse_link_fail(link, "it is too busy to take a login");
-        else if (lapse_reply_is(reply, "WRONGPASS"))
-            refuse(link, "login refused: wrong user or password");
+        fail(link, is_refusal,
+             !is_refusal ? "it is too busy to take a login"
+             : lapse_reply_is(reply, "WRONGPASS")
+                 ? "login refused: wrong user or password"
+                 : "login refused: it may not be set up for a password");
+    } else if (is_error) {
+        fail(link, is_refusal,
+             lapse_reply_is(reply, "NOAUTH") ? "login refused: it needs a password" : reply->str);
+    } else if (link->state == LINK_LOADING) {
+        if (reply->type == REDIS_REPLY_STRING && reply->len + 1 == sizeof link->script)
+            memcpy(link->script, reply->str, sizeof link->script);
         else
-            refuse(link, "login refused: it may not be set up for a password");
-    } else if (lapse_reply_is(reply, "NOAUTH")) {
-        refuse(link, "login refused: it needs a password");
-    } else if (is_passing_trouble(reply)) {
-        lapse_link_fail(link, reply->str);
-    } else {
-        refuse(link, reply->str);
+            lapse_link_fail(link, "it does not answer as Valkey or Redis does");
     }
+    if (link->state != LINK_FAILED)
+        take_next_step(link, now);
 }
 
 static micros answer_due(const server_link *link)

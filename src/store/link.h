@@ -19,8 +19,9 @@ constexpr size_t PROBLEM_SIZE = 512;
 /* What the links of one watcher have in common. */
 typedef struct {
     store_url url;
-    char sentinel_password[MAX_CREDENTIAL + 1];
-    SSL_CTX *tls; /* or NULL */
+    char sentinel_user[MAX_CREDENTIAL + 1], sentinel_password[MAX_CREDENTIAL + 1];
+    char tls_name[MAX_HOST + 1]; /* of every certificate; or empty, for the server's host */
+    SSL_CTX *tls;                /* or NULL */
     int epoll;
     micros patience; /* how long a server that owes a reply may be silent */
 } link_settings;
@@ -28,8 +29,9 @@ typedef struct {
 typedef enum : uint8_t {
     LINK_CLOSED,
     LINK_LOOKING_UP,
-    LINK_LOGGING_IN, /* these three each await the reply to one command */
+    LINK_LOGGING_IN, /* these four each await the reply to one command */
     LINK_SELECTING,
+    LINK_ASKING_ROLE,
     LINK_LOADING,
     LINK_READY,
     LINK_FAILED /* see `problem` and `refused`, then close it */
@@ -92,5 +94,11 @@ static inline void make_printable(char *message)
 
 /* Whether `reply` is an error whose first word is `code`. */
 bool lapse_reply_is(const redisReply *reply, const char *code);
+
+/* Whether it is an error that trying again will not mend. Any unknown kind may well pass. */
+bool lapse_reply_is_refusal(const redisReply *reply);
+
+/* Fails the link if the reply to HELLO shows a replica, whose writes nobody else would see. */
+void lapse_link_take_hello(server_link *link, const redisReply *reply);
 
 #endif

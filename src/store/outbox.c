@@ -22,22 +22,22 @@ void lapse_outbox_walk(outbox *box, unsigned shard)
             box->batch[box->count++] = key->id;
 }
 
-/* Returns whether it caught up with `end`. */
-static bool advance(outbox *box, micros end)
+/* Returns whether the pass is done. */
+static bool advance(outbox *box, outbox_pass pass)
 {
-    box->pass_end = end;
+    box->pass = pass;
     box->behind = box->count == BATCH_KEYS ||
-                  !lapse_advance_some(box->timers, (lapse_tick)end, BATCH_KEYS - box->count);
+                  !lapse_advance_some(box->timers, (lapse_tick)pass.end, BATCH_KEYS - box->count);
     if (!box->behind)
-        box->through = end;
+        box->done = pass;
     return !box->behind;
 }
 
-void lapse_outbox_fill(outbox *box, micros now)
+void lapse_outbox_fill(outbox *box, outbox_pass next)
 {
-    /* A pass has a fixed end, so that `through` moves on however fast beats come. */
-    if (!box->behind || advance(box, box->pass_end))
-        advance(box, now);
+    /* A pass has a fixed end, so that it gets done however fast beats come. */
+    if (!box->behind || advance(box, box->pass))
+        advance(box, next);
 }
 
 void lapse_outbox_settle(outbox *box, micros now, bool of_walk, bool intact)
@@ -48,7 +48,7 @@ void lapse_outbox_settle(outbox *box, micros now, bool of_walk, bool intact)
             continue;
         /* The store was told only that it went down, and not of a beat that came since. */
         if (of_walk && key->history == SEEN_DOWN && key->last != NO_BEAT_YET)
-            lapse_keys_send(box->keys, key, SEND_NOW, now);
+            lapse_keys_send(box->keys, key, now);
         /* If the store had forgotten it, no `up` will come to say that it is alive. */
         else if (intact && key->history == SEEN_DOWN && box->keys->settings->forget_after &&
                  now - key->last < lapse_keys_timeout(box->keys, key) / 2)

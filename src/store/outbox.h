@@ -2,10 +2,12 @@
 /*
  * The keys that this watcher knows, and what each shard has yet to be told of them.
  *
- * A key's latest beat is passed on at once if the one before it, as the store has it, is 5/8 of a
- * timeout old; and otherwise just before that one is a timeout old. So the store never lacks a
- * beat when it comes to judge, and a watcher that is killed costs a key less than one timeout. A
- * key with a beat to pass on has a timer in its shard's outbox, so nothing grows but the keys.
+ * A key with a beat to pass on has a timer in its shard's outbox, so nothing grows but the keys. A
+ * beat that comes within a quarter of a timeout of the last one sent is held for up to that long.
+ * Any other goes at once: its timer is at the time of the latest poll, whatever the beat's own.
+ *
+ * The invariant: no timer is later than the first verdict that its beat could change, a timer only
+ * ever moves earlier, and a request reports a time only when all timers up to it have fired.
  *
  * The watcher also remembers each key's latest transition, whoever heard the key. That lets it put
  * back what the store loses, and drop what the store then repeats.
@@ -25,10 +27,9 @@ constexpr micros NO_BEAT_YET = LLONG_MIN / 2;
 constexpr micros CLOCKS_AGREE = MILLISECONDS(2);
 
 typedef enum : uint8_t { SEEN_NOTHING, SEEN_EXPECTED, SEEN_UP, SEEN_DOWN, SEEN_GONE } key_history;
-typedef enum : uint8_t { SEND_NOTHING, SEND_LATER, SEND_NOW } key_urgency;
 
 typedef struct {
-    lapse_timer timer; /* to send it; or with SEND_NOTHING, to forget it */
+    lapse_timer timer; /* to send it; or if it is not `unsent`, to forget it */
     micros last;       /* this watcher's latest beat, by its own clock */
     micros sent;       /* the latest that it passed on; or when the key was expected, or retired */
     micros told;       /* the beat of the latest transition, by the shard's clock; or the grace */
@@ -36,15 +37,21 @@ typedef struct {
     uint8_t class;
     uint8_t edition; /* of the settings that gave `class`; 0 if none has */
     key_history history : 3;
-    key_urgency urgency : 2;
+    uint8_t unsent : 1;
     uint8_t used : 1;
-    uint8_t own : 1; /* this watcher heard or expected it, so it counts towards `max_keys` */
-    uint8_t shard : 4;
+    uint8_t own : 1;     /* this watcher heard or expected it, so it counts towards `max_keys` */
     uint8_t retired : 1; /* it is kept only for retirements.h, and counts towards nothing */
     uint8_t listed : 1;  /* a retirement of it is remembered */
+    uint8_t shard : 4;
+    uint8_t losses : 4; /* its outbox's, when the stream last had its transition */
 } known_key;
 
 typedef struct known_keys known_keys;
+
+/* It fires the timers up to `end`. When it began, all beats before `vouched` had been given. */
+typedef struct {
+    micros end, vouched;
+} outbox_pass;
 
 typedef struct {
     known_keys *keys;
@@ -54,9 +61,9 @@ typedef struct {
     lapse_key_id batch[BATCH_KEYS];
     size_t count;
 
-    micros through;  /* batches so far hold all that was due before this */
-    micros pass_end; /* and will, when the pass that is under way has caught up */
+    outbox_pass pass, done; /* the one under way, and the latest whose timers have all fired */
     bool behind;
+    uint8_t losses : 4;  /* how often the shard has lost data */
     lapse_key_id cursor; /* the next key to look at, while it sends them all again */
 
     lapse_queue *timers;
@@ -91,11 +98,6 @@ static inline unsigned shard_of(const void *key, size_t size)
     return (hash * 2654435761U) >> 28;
 }
 
-static inline micros renewal_age(micros timeout)
-{
-    return timeout / 8 * 5;
-}
-
 /* NULL if no key has ever had the id; else it may be unused. */
 static inline known_key *key_by_id(const known_keys *keys, lapse_key_id id)
 {
@@ -125,8 +127,8 @@ void lapse_keys_remove(known_keys *keys, known_key *key);
 /* Brings the key's class up to date. Returns its timeout, or for `never` the shortest. */
 micros lapse_keys_timeout(const known_keys *keys, known_key *key);
 
-/* Has the key sent, unless it will be as soon anyway. */
-void lapse_keys_send(known_keys *keys, known_key *key, key_urgency urgency, micros when);
+/* Has the key sent at `when`, unless it will be as soon anyway. */
+void lapse_keys_send(known_keys *keys, known_key *key, micros when);
 
 /* The store forgets a key a while after its verdict, and so does the watcher. */
 void lapse_keys_await_forgetting(known_keys *keys, known_key *key, micros now);
@@ -141,8 +143,8 @@ bool lapse_keys_note(known_keys *keys, const lapse_store_event *event, micros be
 /* False: no memory. */
 bool lapse_outbox_order(outbox *box, order what, const void *key);
 
-/* Fills the batch up with what is due by `now`. */
-void lapse_outbox_fill(outbox *box, micros now);
+/* Fills the batch up from the pass that is under way, and then from the `next`. */
+void lapse_outbox_fill(outbox *box, outbox_pass next);
 
 /* Fills the batch up with the shard's keys, from `cursor` on. */
 void lapse_outbox_walk(outbox *box, unsigned shard);

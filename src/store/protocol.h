@@ -34,7 +34,8 @@
     X(CHANGE_DOWN)       /* a score; it went down after that beat */                               \
     X(CHANGE_UP)         /* a score; and the key is up after that beat, however old it is */       \
     X(CHANGE_NEW)        /* a score; as CHANGE_RENEWAL, but kept apart as the slower kind */       \
-    X(CHANGE_RENEWAL)    /* a score */
+    X(CHANGE_RENEWAL)    /* a score */                                                             \
+    X(CHANGE_CAME_UP)    /* with a beat at this time, which the stream may have lost */
 
 /* An answer is its numbers, and then its parts, each a string or an array. */
 #define ANSWER_NUMBERS(X)                                                                          \

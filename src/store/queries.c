@@ -8,8 +8,8 @@ void lapse_store_ask(lapse_store *store, lapse_store_query *query)
         query->shard = shard_of(query->key, query->size);
         /* A beat that this watcher has goes ahead of the question. */
         known_key *key = lapse_keys_find(&store->keys, query->key, query->size);
-        if (key && key->urgency == SEND_LATER)
-            lapse_keys_send(&store->keys, key, SEND_NOW, store->now);
+        if (key && key->unsent)
+            lapse_keys_send(&store->keys, key, store->now);
     }
     shard *part = &store->shards[query->shard % SHARDS];
     query->next = nullptr;

@@ -142,7 +142,7 @@ static change_kind describe(known_keys *keys, known_key *key, const shard *part,
         in_milliseconds(later(key->last + part->offset, key->history == SEEN_UP ? key->told : 0));
     bool is_new = key->sent == NO_BEAT_YET || key->history == SEEN_DOWN;
     /* Keys that arrive together get their first renewals spread, or those would come in waves. */
-    micros early = is_new || resending ? renewal_age(timeout) / 64 * (key->id % 64) : 0;
+    micros early = is_new || resending ? timeout / 4 / 64 * (key->id % 64) : 0;
     key->sent = key->last == NO_BEAT_YET ? NO_BEAT_YET : key->last - early;
     /* While a new watcher waited for the store, an `up` may have been lost with all who knew it. */
     return resending || key->last < part->first_answer ? CHANGE_UP
@@ -161,6 +161,8 @@ static void add_batch(command *out, known_keys *keys, unsigned index, const shar
         change_kind kind = describe(keys, key, part, &number);
         interned_key name = lapse_interner_key(keys->ids, key->id);
         add_change(out, kind, number, name.data, name.size);
+        if (part->phase == SHARD_RESENDING && key->history == SEEN_UP && key->losses != box->losses)
+            add_change(out, CHANGE_CAME_UP, key->told, name.data, name.size);
     }
 }
 
@@ -178,7 +180,8 @@ static bool add_changes(command *out, lapse_store *store, unsigned index)
     if (part->phase == SHARD_RESENDING)
         lapse_outbox_walk(box, index);
     else
-        lapse_outbox_fill(box, store->leaving ? NO_TIME / 4 : store->now);
+        lapse_outbox_fill(box,
+                          (outbox_pass){store->leaving ? NO_TIME / 4 : store->now, store->vouched});
     part->orders_sent = add_orders(out, store, part, &box->orders);
     add_batch(out, &store->keys, index, part);
     if (part->phase == SHARD_RESENDING)
@@ -194,15 +197,16 @@ static request_numbers numbers_for(const lapse_store *store, unsigned index)
     const shard *part = &store->shards[index];
     const inbox *events = &store->inboxes[index];
     const outbox *box = store->keys.outboxes[index];
-    micros offset = part->offset, passed_on = earlier(box->through, store->now);
+    /* Beats go with an offset that errs late, and reports with one that errs early. */
+    micros offset = store->least_offset;
     bool reports = part->phase >= SHARD_STEADY;
     bool has_backlog = reports ? box->behind : part->phase > SHARD_TIMING;
     return (request_numbers){
         .age = store->now,
         .waited = store->now - part->sent,
-        .earliest = store->least_offset ? store->now + store->least_offset : 0,
-        .through = reports ? earlier(passed_on, store->vouched) + offset : 0,
-        .backlog = has_backlog ? passed_on + offset : 0,
+        .earliest = offset ? store->now + offset : 0,
+        .through = reports ? box->done.vouched + offset : 0,
+        .backlog = has_backlog ? earlier(box->done.end, store->now) + offset : 0,
         .doubt = store->doubt ? store->doubt + part->offset : 0,
         .rank = store->rank,
         .imposes = store->imposes && !store->rank,

@@ -56,7 +56,7 @@ bool lapse_retirements_note(known_keys *keys, const lapse_store_event *event, bo
     if (!is_old_news && !is_expected)
         key->history = tells || key->history == SEEN_GONE ? SEEN_GONE : SEEN_NOTHING;
     if (is_old_news || is_own_later)
-        lapse_keys_send(keys, key, SEND_NOW, now);
+        lapse_keys_send(keys, key, now);
     else
         set_aside(keys, key, time - offset);
     return tells;

@@ -7,11 +7,12 @@
 enum : uint8_t {
     NOBODY = SHARDS, /* awaits the reply to an ASKING */
     NODE_LIST,       /* and to CLUSTER SLOTS */
+    ROLE,            /* and to HELLO */
     MAX_DETOURS = 8  /* after this many in a row, the shard counts as away */
 };
 
 constexpr micros DETOUR_DELAY = MILLISECONDS(5);
-constexpr micros LIST_EVERY = MILLISECONDS(2000);
+constexpr micros ASK_EVERY = MILLISECONDS(2000);
 
 static bool is_in_use(const router *self, const node *server)
 {
@@ -75,6 +76,7 @@ static void note_problem(router *self, const address *target, bool refused, cons
              strchr(target->host, ':') ? "[%s]:%u: %s" : "%s:%u: %s", target->host, target->port,
              problem);
     make_printable(message);
+    self->timeouts_differ &= !refused;
 }
 
 static void set_back(router *self, route *way, bool refused, const char *problem, micros now)
@@ -121,11 +123,13 @@ server_link *lapse_router_claim(router *self, unsigned shard, micros now)
         lapse_link_open(&server->link, now);
         return nullptr;
     }
-    if (way->health == HEALTH_GOOD && now >= server->list_at && server->awaiting_count == 0 &&
-        !self->settings.url.primary[0]) {
-        lapse_link_send(&server->link, now, "CLUSTER SLOTS");
-        server->awaiting[server->awaiting_count++] = NODE_LIST;
-        server->list_at = now + LIST_EVERY;
+    if (way->health == HEALTH_GOOD && now >= server->ask_at && server->awaiting_count == 0) {
+        bool lists = !server->is_standalone && !self->settings.url.primary[0];
+        if (lists || has_choice_of_servers(&self->settings.url)) {
+            lapse_link_send(&server->link, now, lists ? "CLUSTER SLOTS" : "HELLO 2");
+            server->awaiting[server->awaiting_count++] = lists ? NODE_LIST : ROLE;
+        }
+        server->ask_at = now + ASK_EVERY;
     }
     if (server != way->home) {
         lapse_link_send(&server->link, now, "ASKING");
@@ -197,16 +201,19 @@ static void take_error(router *self, route *way, const redisReply *error, micros
      * The name may lead elsewhere by now, and a login may have been asked for since. Where in an
      * error from inside a script its code stands, differs by version.
      */
+    bool differs = lapse_reply_is(error, "SETTINGS"); /* this and REFUSED are the script's codes */
+    const char *reason = strchr(error->str, ' ');
     if (strstr(error->str, "READONLY") || lapse_reply_is(error, "MASTERDOWN") ||
         lapse_reply_is(error, "NOAUTH"))
         lapse_link_fail(&way->current->link, error->str);
-    else if (lapse_reply_is(error, "REFUSED") && error->len > strlen("REFUSED"))
-        set_back(self, way, true, error->str + strlen("REFUSED "), now);
+    else if (reason && (differs || lapse_reply_is(error, "REFUSED")))
+        set_back(self, way, true, reason + 1, now);
     else
         set_back(self, way,
                  lapse_reply_is(error, "NOPERM") || strstr(error->str, "ACL failure") ||
                      strstr(error->str, "user executing the script"),
                  error->str, now);
+    self->timeouts_differ |= differs;
 }
 
 static bool is_list(const redisReply *reply, size_t least)
@@ -218,8 +225,7 @@ static bool is_list(const redisReply *reply, size_t least)
  */
 static void learn_nodes(router *self, node *server, const redisReply *ranges)
 {
-    if (ranges->type == REDIS_REPLY_ERROR && strstr(ranges->str, "disabled"))
-        server->list_at = NO_TIME;
+    server->is_standalone = ranges->type == REDIS_REPLY_ERROR && strstr(ranges->str, "disabled");
     for (size_t i = 0; is_list(ranges, i + 1); i++) {
         for (size_t j = 2; is_list(ranges->element[i], j + 1) && self->node_count < MAX_NODES;
              j++) {
@@ -243,6 +249,8 @@ static redisReply *receive_from(router *self, node *server, micros now, unsigned
         memmove(server->awaiting, server->awaiting + 1, --server->awaiting_count);
         if (*shard == NODE_LIST) {
             learn_nodes(self, server, reply);
+        } else if (*shard == ROLE) {
+            lapse_link_take_hello(&server->link, reply);
         } else if (*shard != NOBODY) {
             route *way = &self->routes[*shard];
             way->in_flight = false;

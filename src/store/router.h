@@ -20,7 +20,8 @@ typedef struct {
     server_link link;
     unsigned char awaiting[2 * SHARDS + 1]; /* whose replies are to come, in order */
     size_t awaiting_count;
-    micros list_at; /* when to ask it for the cluster's nodes */
+    micros ask_at; /* when to ask it for the cluster's nodes, or else for its role */
+    bool is_standalone;
 } node;
 
 typedef struct {
@@ -38,6 +39,7 @@ typedef struct {
     node nodes[MAX_NODES];
     size_t node_count;
     route routes[SHARDS];
+    bool timeouts_differ;                           /* that was the latest refusal */
     char problems[2][MAX_HOST + PROBLEM_SIZE + 16]; /* the latest of being away, and of refusal */
 } router;
 

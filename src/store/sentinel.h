@@ -11,7 +11,8 @@
 /* Set `link.settings`, and zero the rest. */
 typedef struct {
     server_link link;
-    size_t opened; /* how many connections, so that the sentinels take turns */
+    size_t opened;   /* how many connections, so that the sentinels take turns */
+    size_t refusals; /* in a row */
     micros ask_at;
     char problem[PROBLEM_SIZE];
 } sentinel_client;

@@ -23,10 +23,15 @@ void lapse_store_fit_pace(lapse_store *store)
         later(earlier(shortest / 4, MILLISECONDS(5000)), MILLISECONDS(250));
 }
 
-static bool copy_name(char *to, const char *name)
+/* NULL leaves it empty. False if it does not fit. */
+static bool copy_text(char *to, const char *text, size_t limit)
 {
-    return name[0] && !name[strspn(name, NAME_BYTES)] &&
-           snprintf(to, MAX_NAME + 1, "%s", name) <= (int)MAX_NAME;
+    return !text || snprintf(to, limit + 1, "%s", text) <= (int)limit;
+}
+
+static bool copy_name(char *to, const char *name, size_t limit)
+{
+    return !name || (name[0] && !name[strspn(name, NAME_BYTES)] && copy_text(to, name, limit));
 }
 
 static const char *configure_links(link_settings *links, const lapse_store_options *options)
@@ -34,14 +39,17 @@ static const char *configure_links(link_settings *links, const lapse_store_optio
     const char *problem = lapse_url_parse(options->url, options->password, &links->url);
     if (problem)
         return problem;
-    if (options->sentinel_password &&
-        snprintf(links->sentinel_password, sizeof links->sentinel_password, "%s",
-                 options->sentinel_password) > (int)MAX_CREDENTIAL)
-        return "the sentinels' password is longer than 8192 bytes";
+    if (!copy_text(links->sentinel_user, options->sentinel_user, MAX_CREDENTIAL) ||
+        !copy_text(links->sentinel_password, options->sentinel_password, MAX_CREDENTIAL))
+        return "the sentinels' user or password is longer than 8192 bytes";
+    if (links->sentinel_user[0] && !links->sentinel_password[0])
+        return "the sentinels' user needs a password";
+    if (!copy_name(links->tls_name, options->tls_name, MAX_HOST))
+        return "the TLS name must be a host name";
     if (links->url.tls)
         return lapse_tls_prepare(&links->tls, options->ca_file, options->cert_file,
                                  options->key_file);
-    return options->ca_file || options->cert_file || options->key_file
+    return options->ca_file || options->cert_file || options->key_file || options->tls_name
                ? "certificates are for TLS, so the URL must start with rediss://"
                : nullptr;
 }
@@ -56,9 +64,9 @@ static const char *configure(lapse_store *store, const lapse_store_options *give
         return "the options need a URL";
     if (options.max_keys > LAPSE_MAX_KEYS)
         return "the limit on keys is above LAPSE_MAX_KEYS";
-    if (!copy_name(store->name, options.name ? options.name : "default"))
+    if (!copy_name(store->name, options.name ? options.name : "default", MAX_NAME))
         return "the name must be 1 to 64 letters, digits, dots, hyphens or underscores";
-    if (options.watcher_name && !copy_name(store->watcher_name, options.watcher_name))
+    if (!copy_name(store->watcher_name, options.watcher_name, MAX_NAME))
         return "the watcher's name must be 1 to 64 letters, digits, dots, hyphens or underscores";
     store->imposes = options.set_timeouts;
     store->keys = (known_keys){&store->settings,
@@ -134,7 +142,10 @@ static void move_time(lapse_store *store, micros now)
     }
     lapse_store_count_time(store, now - store->now);
     store->now = now;
-    *(store->lagging ? &store->doubt : &store->vouched) = now;
+    if (store->lagging)
+        store->doubt = now;
+    else if (!store->waiting)
+        store->vouched = now;
 }
 
 static void take_answers(lapse_store *store)
@@ -179,6 +190,8 @@ bool lapse_store_poll(lapse_store *store, uint64_t now, lapse_store_event *event
     send_requests(store);
     if (*count > 0) /* to confirm them */
         store->next = earlier(store->next, store->now + store->tick);
+    if (store->unproven - store->now > store->least_offset) /* the sooner, the closer the bound */
+        store->next = earlier(store->next, store->now + 1);
     return store->next > store->now;
 }
 
@@ -195,9 +208,19 @@ int lapse_store_fd(const lapse_store *store)
     return store->router.settings.epoll;
 }
 
+bool lapse_store_timeouts_differ(const lapse_store *store)
+{
+    return store->told == HEALTH_REFUSED && store->router.timeouts_differ;
+}
+
 void lapse_store_set_lagging(lapse_store *store, bool lagging)
 {
     store->lagging = lagging;
+}
+
+void lapse_store_set_waiting(lapse_store *store, bool waiting)
+{
+    store->waiting = waiting;
 }
 
 void lapse_store_leave(lapse_store *store)

@@ -34,6 +34,11 @@ typedef struct {
     uint32_t database;
 } store_url;
 
+static inline bool has_choice_of_servers(const store_url *url)
+{
+    return url->seed_count > 1 || url->primary[0];
+}
+
 /* `password`, which may be NULL, stands in for a missing one. Returns NULL, or what is wrong. */
 const char *lapse_url_parse(const char *text, const char *password, store_url *url);
 

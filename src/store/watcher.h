@@ -48,7 +48,7 @@ struct lapse_store {
     char id[17], label[MAX_NAME + 32]; /* for the store; for people */
     shared_settings settings;
     long long rank; /* of the settings, which script/exchange.lua explains; 0 at first */
-    bool imposes, lagging, leaving;
+    bool imposes, lagging, waiting, leaving;
     micros interval; /* the longest wait between requests */
 
     /*

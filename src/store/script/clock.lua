@@ -86,14 +86,16 @@ end
 
 -- When the row of clear time began: a watcher that has gone leaves doubt for a timeout.
 local function row_start(timeout)
-    return max(state.clear_since, latest_going() + timeout)
+    return max(state.missing[1] and now or state.clear_since, latest_going() + timeout)
 end
 
--- The rule. Keys last heard before the time that this returns are down. Every watcher has reported
--- through `reported`, and those that have a backlog have passed on their beats through `taken_in`.
-local function verdict_limit(timeout, reported, taken_in)
-    local in_a_row = row_start(timeout) + timeout < reported and reported - timeout or -NEVER
-    return max(in_a_row, look_back(taken_in, 2 * timeout))
+-- The rule. Keys last heard before the time that this returns are down. `seen` is survey_watchers's.
+-- A watcher that fell silent may hold a beat up to a quarter of a timeout after one that it sent.
+local function verdict_limit(timeout, seen)
+    local in_a_row, in_all = seen.reported - timeout, look_back(seen.taken_in, 2 * timeout)
+    local if_held = in_all - timeout / 4
+    return max(row_start(timeout) < in_a_row and in_a_row or -NEVER,
+               if_held < seen.last_word and if_held or in_all)
 end
 
 -- When a key last heard at `beat` goes down, if time is clear from now on.

@@ -3,10 +3,6 @@
 
 local PAGE = 4 * STEP -- of events: more than a run decides, so a reader gains on the writers
 
-local function refuse(reason)
-    return redis.error_reply('REFUSED ' .. reason)
-end
-
 local function in_words(duration)
     return duration < NEVER and digits(duration / 1e3) .. ' ms' or 'never'
 end
@@ -15,7 +11,8 @@ end
 
 local version, packed = unpack(redis.call('HMGET', STATE, 'version', 'state'))
 if version and version ~= '1' and version ~= '2' then
-    return refuse('the monitor has layout version ' .. version .. ', and this lapse reads 1 and 2')
+    return {err = 'REFUSED the monitor has layout version ' .. version ..
+                  ', and this lapse reads 1 and 2'}
 end
 local time = redis.call('TIME')
 wall = time[1] * 1e6 + time[2]
@@ -29,6 +26,7 @@ elseif version == '1' then
 else
     state = cmsgpack.unpack(packed)
 end
+state.missing, state.last_word = state.missing or {}, state.last_word or 0 -- 0.2 writes neither
 now = max(min(wall - state.shift, state.clock + LONGEST_STEP), state.clock + 1, earliest)
 previous, state.gone_at = previous > 0 and previous or now - age, min(state.gone_at, now)
 
@@ -51,8 +49,9 @@ if rank ~= state.rank then
         return {state.rank, stored}
     elseif replaces then
         local _, patterns = string.gsub(stored, '\n.', '')
-        return refuse('the monitor has other settings: timeout ' .. in_words(state.timeouts[1]) ..
-                      ', forget ' .. in_words(state.forget) .. ', patterns ' .. patterns)
+        return {err = 'SETTINGS the monitor has other settings: timeout ' ..
+            in_words(state.timeouts[1]) .. ', forget ' .. in_words(state.forget) ..
+            ', patterns ' .. patterns}
     end
 end
 if is_new or version == '1' or replaces then
@@ -66,7 +65,7 @@ if replaces then
     redis.call('ZUNIONSTORE', UNSORTED, 2, UNSORTED, DUE, 'AGGREGATE', 'MAX')
     redis.call('ZREMRANGEBYSCORE', DUE, '-inf', '(+inf') -- a migrating slot forbids a RENAME
     for key, watcher in pairs(state.watchers) do
-        enrol(key, watcher.label, true)
+        enrol(key, watcher, true)
     end
     state.sorting = true
     restart_silences(now, not is_new and 'the timeouts have changed' or nil)
@@ -81,7 +80,7 @@ local lost = joined > 0 and (state.born > previous or state.serial < read_serial
 local missed_a_loss = joined > 0 and state.loss and state.loss.time > previous
 local others, has_place = remove_absent_watchers()
 if not has_place and not me then
-    return refuse('the monitor has its limit of ' .. MAX_WATCHERS .. ' watchers')
+    return {err = 'REFUSED the monitor has its limit of ' .. MAX_WATCHERS .. ' watchers'}
 end
 if joined == 0 then
     -- It goes on where its name stopped; or else where all did, unless others are reading on.
@@ -97,7 +96,7 @@ end
 end_row(joined > 0 and previous + state.cap < now and now or min(doubt, now),
         label .. ' is late or lagging')
 if lost or not me then
-    enrol(id, label, joined > 0)
+    enrol(id, {label = label, name = name ~= '' and name or nil}, joined > 0)
     me = state.watchers[id]
 end
 
@@ -130,9 +129,9 @@ end
 local unsorted = state.sorting and range(UNSORTED, '-inf', '(+inf', STEP) or {}
 state.sorting = unsorted[1] ~= nil
 state.woke = state.idle and now or state.woke
-local reported, taken_in, hearing, cause = survey_watchers()
+local seen, hearing, cause = survey_watchers()
 local judges = intent == 'stay' and state.serial - read_serial < PAGE - STEP
-local soonest, plain, busy = judge(judges and STEP or 0, reported, taken_in)
+local soonest, plain, busy = judge(judges and STEP or 0, seen)
 busy = judges and (forget() or busy) or state.upgrade ~= nil
 
 local idle = soonest == NEVER and not state.sorting

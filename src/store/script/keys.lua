@@ -129,9 +129,13 @@ local function restore_down(score, key)
     elseif status ~= 'down' or known < beat then
         put_down(key, beat)
         redis.call('ZREM', UNSORTED, key)
-        if status ~= 'down' then
-            announce_down(key, beat, timeout)
-        end
+        announce_down(key, beat, timeout)
+    end
+end
+
+local function restore_up(beat, key)
+    if look_up(key) == 'alive' then
+        announce('up', key, to_wall(beat), 0, beat)
     end
 end
 
@@ -188,4 +192,5 @@ local function apply_changes()
     take_beats(CHANGE_UP, true)
     take_beats(CHANGE_NEW)
     take_beats(CHANGE_RENEWAL)
+    apply_each(restore_up, CHANGE_CAME_UP)
 end

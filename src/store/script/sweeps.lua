@@ -7,7 +7,7 @@ end
 
 -- Gives up to `room` verdicts. Returns the soonest deadline of the keys that are left, the soonest
 -- that they would have in clear time, and whether it ran out of room.
-local function judge(room, reported, taken_in)
+local function judge(room, seen)
     local soonest, plain, full, from = NEVER, NEVER, false, -MAX_GRACES * SPAN
     while from < #state.timeouts * SPAN do
         local first = range(DUE, from, '(+inf', 1)
@@ -16,7 +16,7 @@ local function judge(room, reported, taken_in)
         end
         local class, oldest = split(tonumber(first[2]))
         local timeout = timeout_of(class)
-        local limit = timeout < NEVER and verdict_limit(timeout, reported, taken_in) or -NEVER
+        local limit = timeout < NEVER and verdict_limit(timeout, seen) or -NEVER
         if oldest < limit and room > 0 then
             local found = range(DUE, first[2], score_of(class, limit) - 1, room)
             for i = 1, #found, 2 do

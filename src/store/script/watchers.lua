@@ -1,9 +1,11 @@
 -- SPDX-License-Identifier: MIT
 -- Who is watching, and how far each has reported. No watcher owns a key, so one that goes leaves
--- nothing behind but doubt.
+-- nothing behind but doubt. One that falls silent without leaving may be dead or only paused, and
+-- senders may still turn to it. So it is missing, and time is doubtful, until it or one of its name
+-- calls, or MISSED_FOR has passed.
 
 local MAX_WATCHERS = 64
-local IDLE_PATIENCE = 30e6
+local IDLE_PATIENCE, MISSED_FOR = 30e6, 300e6
 local CLEAR, DOUBTFUL, DEAF = 0, 1, 2 -- lapse_hearing
 
 -- How long a watcher that does not write stays on the list.
@@ -18,13 +20,32 @@ local function remove_watcher(key, time)
     state.watchers[key], dirty = nil, true
 end
 
+local function drop_watcher(key, time)
+    local watcher, missing = state.watchers[key], state.missing
+    state.last_word = max(state.last_word, watcher.written)
+    -- When there are too many, the last place stands for all the rest, and nobody can claim it.
+    missing[min(#missing + 1, MAX_WATCHERS)] = {label = watcher.label, since = state.last_word,
+        who = #missing < MAX_WATCHERS and (watcher.name or key)}
+    remove_watcher(key, time)
+end
+
+local function stop_missing_watchers()
+    for i = #state.missing, 1, -1 do
+        local watcher = state.missing[i]
+        if watcher.who == id or watcher.who == name or watcher.since + MISSED_FOR < now then
+            end_row(now, table.remove(state.missing, i).label .. ' has gone')
+            dirty = true
+        end
+    end
+end
+
 -- Returns how many others stay, and whether there is room for one more.
 -- The watcher that is most overdue makes way.
 local function remove_absent_watchers()
     local count, oldest = 0, nil
     for key, watcher in pairs(state.watchers) do
         if watcher.expires < now and key ~= id then
-            remove_watcher(key, watcher.expires - patience())
+            drop_watcher(key, watcher.expires - patience())
         elseif key ~= id then
             count = count + 1
             if not oldest or watcher.written < state.watchers[oldest].written then
@@ -33,16 +54,17 @@ local function remove_absent_watchers()
         end
     end
     if count >= MAX_WATCHERS and state.watchers[oldest].written + state.cap < now then
-        remove_watcher(oldest, now)
+        drop_watcher(oldest, now)
         count = count - 1
     end
+    stop_missing_watchers()
     return count, count < MAX_WATCHERS
 end
 
 -- A watcher that finds a new `joined` sends all its keys again, and until then reports nothing.
-local function enrol(key, watcher_label, resends)
-    state.watchers[key], dirty = {label = watcher_label, joined = now, written = now, through = 0,
-                                  backlog = resends and now or 0, expires = now + patience()}, true
+local function enrol(key, who, resends)
+    state.watchers[key], dirty = {label = who.label, name = who.name, joined = now, written = now,
+        through = 0, backlog = resends and now or 0, expires = now + patience()}, true
 end
 
 -- A sum that tells one list of watchers from another.
@@ -68,23 +90,31 @@ local function note_loss()
     state.gone_at, state.gone = max(state.gone_at, gone_at), 'a watcher may have gone'
 end
 
--- Returns the two times that verdict_limit needs; and, if verdicts wait, why.
+-- Every watcher has `reported` through a time. The store has `taken_in` the beats of those with a
+-- backlog through a time. No watcher that has fallen silent wrote after the `last_word`.
+-- Also returns what kind of time it is; and, if verdicts wait, why.
 local function survey_watchers()
-    local reported, taken_in, late, behind = now, now, nil, nil
-    for _, watcher in pairs(state.watchers) do
-        reported = min(reported, watcher.through)
-        if max(watcher.through, watcher.joined, state.woke) + state.cap < now then
-            late = late and late.through <= watcher.through and late or watcher
+    local seen, late, waiting, behind = {reported = now, taken_in = now, last_word = state.last_word}
+    for key, watcher in pairs(state.watchers) do
+        seen.reported = min(seen.reported, watcher.through)
+        if key ~= id and watcher.written + state.cap < now then
+            seen.last_word = max(seen.last_word, watcher.written)
+            late = state.woke + state.cap < now and watcher
+        elseif max(watcher.through, watcher.joined, state.woke) + state.cap < now then
+            waiting = watcher
         end
         local is_calling = now < watcher.expires - patience() / 2
-        if is_calling and watcher.backlog > 0 and watcher.backlog < taken_in then
-            taken_in, behind = watcher.backlog, watcher
+        if is_calling and watcher.backlog > 0 and watcher.backlog < seen.taken_in then
+            seen.taken_in, behind = watcher.backlog, watcher
         end
     end
-    local cause = taken_in + state.cap < now and 'the store is behind with ' .. behind.label
-        or now < state.clear_since + state.cap and state.cause
+    if seen.taken_in + state.cap < now then
+        return seen, DEAF, 'the store is behind with ' .. behind.label
+    end
+    local doubt = now < state.clear_since + state.cap and state.cause
         or late and late.label .. ' is late or lagging'
+        or state.missing[1] and state.missing[1].label .. ' has gone, or is paused'
         or now < latest_going() + state.timeouts[1] and state.gone
-    return reported, taken_in, taken_in + state.cap < now and DEAF or cause and DOUBTFUL or CLEAR,
-        cause or ''
+    return seen, doubt and DOUBTFUL or CLEAR,
+        doubt or waiting and waiting.label .. ' has input still to read' or ''
 end
