@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static member *enlist_as(const char *login, const char *path, const char *password)
@@ -30,6 +31,9 @@ static void bad_options_are_named(void **)
         {{size, server.url, .timeout = TIMEOUT, .name = ""}, "name"},
         {{size, server.url, .timeout = TIMEOUT, .name = "{a}"}, "name"},
         {{size, server.url, .timeout = TIMEOUT, .max_keys = LAPSE_MAX_KEYS + 1}, "keys"},
+        {{size, server.url, .timeout = TIMEOUT, .sentinel_user = "a"}, "needs a password"},
+        {{size, server.url, .timeout = TIMEOUT, .tls_name = "a b"}, "TLS name"},
+        {{size, server.url, .timeout = TIMEOUT, .tls_name = "a"}, "rediss://"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *problem = "";
@@ -89,6 +93,21 @@ static void a_user_needs_only_the_rights_that_the_manual_lists(void **)
     COMMAND(&server, "ACL SETUSER guest on >secret ~other:* +@all");
     expect_refused(enlist_as("guest:secret@", "", nullptr), "NOPERM");
     expect_no_other_verdict(enlist_as("lapse@", "", "PASSWORD"));
+}
+
+static void a_server_that_cannot_save_is_away_and_refuses_nobody(void **)
+{
+    char dump[sizeof server.folder + 16];
+    snprintf(dump, sizeof dump, "%s/dump.rdb", server.folder);
+    assert_int_equal(mkdir(dump, 0700), 0);
+    COMMAND(&server, "CONFIG SET save %s", "3600 1");
+    COMMAND(&server, "BGSAVE");
+    RUN_UNTIL(says(&server, "PING", "MISCONF"));
+    member *watcher = enlist((lapse_store_options){});
+    RUN_UNTIL(watcher->away || watcher->notices[LAPSE_STORE_REFUSED]);
+    COMMAND(&server, "CONFIG SET save %s", "");
+    expect_no_other_verdict(watcher);
+    assert_int_equal(watcher->notices[LAPSE_STORE_REFUSED], 0);
 }
 
 static void databases_hold_separate_monitors(void **)
@@ -176,6 +195,7 @@ int main(void)
         FLEET_TEST(a_password_comes_from_the_url_or_else_the_options),
         FLEET_TEST(a_server_that_repeats_the_password_is_not_quoted),
         FLEET_TEST(a_user_needs_only_the_rights_that_the_manual_lists),
+        FLEET_TEST(a_server_that_cannot_save_is_away_and_refuses_nobody),
         FLEET_TEST(databases_hold_separate_monitors),
         FLEET_TEST(a_name_is_looked_up_without_waiting_and_each_address_is_tried),
         FLEET_TEST(a_server_of_another_kind_is_away),

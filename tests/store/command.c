@@ -207,6 +207,13 @@ static void mistakes_get_clear_errors_that_hide_the_password(void **)
     expect_discreet_refusal(WATCH("--timeout", "1s", url), 2, "--store");
     expect_discreet_refusal(WATCH("--timeout", "1s", misspelt), 2, "unknown option '--stroe'");
 
+    setenv("LAPSE_STORE_TLS_NAME", "a b", 1);
+    expect_discreet_refusal(SHARED(secure), 2, "the TLS name must be");
+    setenv("LAPSE_STORE_TLS_NAME", "", 1);
+    setenv("LAPSE_SENTINEL_USER", "secret", 1);
+    expect_discreet_refusal(SHARED(url), 2, "the sentinels' user needs a password");
+    unsetenv("LAPSE_SENTINEL_USER");
+
     freeReplyObject(redis_server_call(&server, "CONFIG SET requirepass other-secret"));
     expect_discreet_refusal(SHARED(url, "--timeout", "1h"), 1, "wrong user or password");
     setenv("LAPSE_STORE_PASSWORD", "other-secret", 1);

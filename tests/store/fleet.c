@@ -28,9 +28,14 @@ static uint64_t read_clock(clockid_t clock)
     return (uint64_t)time.tv_sec * 1000 * MS + (uint64_t)time.tv_nsec;
 }
 
+uint64_t steady_time(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
 uint64_t time_of(const member *watcher)
 {
-    return read_clock(CLOCK_MONOTONIC) + watcher->skew;
+    return steady_time() + watcher->skew;
 }
 
 uint64_t wall_time(void)

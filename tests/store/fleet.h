@@ -54,6 +54,7 @@ member *join(void);
 /* As by kill -9. */
 void kill_member(member *watcher);
 
+uint64_t steady_time(void);
 uint64_t time_of(const member *watcher);
 uint64_t wall_time(void);
 

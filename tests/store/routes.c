@@ -18,11 +18,15 @@ static void run_program(const char *const *arguments)
 }
 
 /* Each is its own authority, in one file with its key. */
-static void make_certificate(const char *file)
+static void make_certificate_for(const char *file, const char *name)
 {
     run_program(ARGUMENTS("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj",
-                          "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", file,
-                          "-out", file));
+                          "/CN=test", "-addext", name, "-keyout", file, "-out", file));
+}
+
+static void make_certificate(const char *file)
+{
+    make_certificate_for(file, "subjectAltName=IP:127.0.0.1");
 }
 
 static void tls_checks_the_server_and_proves_the_client(void **)
@@ -149,32 +153,154 @@ static void leave_it_to(const redis_server *)
 {
 }
 
-static void sentinels_name_the_primary_and_its_successor(void **)
+/* It watches `target` as `name`, with any further lines of configuration. */
+static redis_server start_sentinel(const char *name, const redis_server *target, const char *more)
 {
-    char url[96], path[sizeof server.folder + 16];
-    redis_server replica = redis_server_start(nullptr);
-    make_replica(&replica);
+    char path[sizeof server.folder + 16];
     redis_server sentinel = {.port = reserve_port()};
-    snprintf(path, sizeof path, "%s/sentinel", server.folder);
+    snprintf(path, sizeof path, "%s/sentinel-%d", server.folder, sentinel.port.number);
     FILE *file = fopen(path, "w");
-    fprintf(file,
-            "bind 127.0.0.1\nport %d\nsentinel monitor main 127.0.0.1 %d 1\n"
-            "sentinel down-after-milliseconds main 2000\n",
-            sentinel.port.number, server.port.number);
+    fprintf(file, "bind 127.0.0.1\nport %d\nsentinel monitor %s 127.0.0.1 %d 1\n%s\n",
+            sentinel.port.number, name, target->port.number, more);
     fclose(file);
     sentinel.process =
         process_start(ARGUMENTS(redis_server_program(), path, "--sentinel"), nullptr);
-    for (char text[512] = ""; !strstr(text, "+slave ");)
-        assert_true(process_read_line(sentinel.process.output, text, sizeof text, 60000));
+    return sentinel;
+}
 
-    snprintf(url, sizeof url, "redis+sentinel://127.0.0.1:%d/other", sentinel.port.number);
-    expect_refused(enlist((lapse_store_options){.url = url}), "knows no primary of that name");
-    snprintf(url, sizeof url, "redis+sentinel://127.0.0.1:%d,127.0.0.1:%d/main", server.bus.number,
-             sentinel.port.number);
-    expect_deaths_across(url, leave_it_to, &sentinel);
-    redis_server_kill(&sentinel);
-    close(sentinel.port.holder);
+static void await_log(const redis_server *sentinel, const char *part)
+{
+    for (char text[512] = ""; !strstr(text, part);)
+        assert_true(process_read_line(sentinel->process.output, text, sizeof text, 60000));
+}
+
+static void stop_sentinel(redis_server *sentinel)
+{
+    redis_server_kill(sentinel);
+    close(sentinel->port.holder);
+}
+
+static const char *sentinel_url(const char *login, int first_port, int second_port)
+{
+    static char url[128];
+    snprintf(url, sizeof url, "redis+sentinel://%s127.0.0.1:%d,127.0.0.1:%d/main", login,
+             first_port, second_port);
+    return url;
+}
+
+static void sentinels_name_the_primary_and_its_successor(void **)
+{
+    redis_server replica = redis_server_start(nullptr);
+    make_replica(&replica);
+    redis_server sentinel =
+        start_sentinel("main", &server, "sentinel down-after-milliseconds main 2000");
+    await_log(&sentinel, "+slave ");
+    expect_deaths_across(sentinel_url("", server.bus.number, sentinel.port.number), leave_it_to,
+                         &sentinel);
+    stop_sentinel(&sentinel);
     redis_server_stop(&replica);
+}
+
+static void sentinels_refuse_a_watcher_only_if_all_of_them_do(void **)
+{
+    redis_server sentinel = start_sentinel("other", &server, "");
+    await_log(&sentinel, "+monitor ");
+    int ignorant = sentinel.port.number, down = server.bus.number;
+    for (int order = 0; order < 2; order++) {
+        member *watcher = enlist((lapse_store_options){
+            .url = sentinel_url("", order ? ignorant : down, order ? down : ignorant)});
+        RUN_UNTIL(watcher->away || watcher->notices[LAPSE_STORE_REFUSED]);
+        run_for(2 * TIMEOUT);
+        assert_int_equal(watcher->notices[LAPSE_STORE_REFUSED], 0);
+    }
+    expect_refused(enlist((lapse_store_options){.url = sentinel_url("", ignorant, ignorant)}),
+                   "knows no primary of that name");
+    stop_sentinel(&sentinel);
+}
+
+static void sentinels_take_the_user_that_the_manual_lists(void **)
+{
+    static const char manual[] = SOURCE_DIR "/docs/store.md";
+    char users[256];
+    process_result rule = process_run(ARGUMENTS("grep", "^user lapse ", manual), nullptr);
+    snprintf(users, sizeof users, "user default off\n%s", rule.output);
+    process_result_free(&rule);
+    redis_server sentinel = start_sentinel("main", &server, users);
+    await_log(&sentinel, "+monitor ");
+    lapse_store_options options = {.url =
+                                       sentinel_url("", sentinel.port.number, sentinel.port.number),
+                                   .sentinel_user = "lapse",
+                                   .sentinel_password = "secret"};
+    expect_refused(enlist(options), "wrong user or password");
+    options.sentinel_password = "PASSWORD";
+    expect_no_other_verdict(join_with(options));
+    stop_sentinel(&sentinel);
+}
+
+/* The login has no right to ROLE, as the manual's user has none. */
+static void a_replica_that_takes_writes_gets_none(void **)
+{
+    char list[96];
+    redis_server replica = redis_server_start(ARGUMENTS("--replica-read-only", "no"));
+    make_replica(&replica);
+    COMMAND(&server, "ACL SETUSER plain on >word ~* +@all -role -info -hello");
+    COMMAND(&replica, "ACL SETUSER plain on >word ~* +@all -role -info -hello");
+    redis_server stale = start_sentinel("main", &replica, ""),
+                 right = start_sentinel("main", &server, "");
+    await_log(&stale, "+monitor "), await_log(&right, "+monitor ");
+    snprintf(list, sizeof list, "%s,127.0.0.1:%d", replica.url, server.port.number);
+    const char *urls[] = {sentinel_url("plain:word@", stale.port.number, right.port.number), list};
+    for (size_t i = 0; i < COUNT_OF(urls); i++) {
+        COMMAND(&server, "FLUSHALL");
+        member *watcher = join_with((lapse_store_options){.url = urls[i]});
+        assert_int_equal(COMMAND(&server, "DBSIZE"), 16 * 6);
+        expect_no_other_verdict(watcher);
+        kill_member(watcher);
+    }
+    stop_sentinel(&stale), stop_sentinel(&right);
+
+    /* It becomes a replica while the watcher is connected. */
+    promote(&replica);
+    member *watcher = join_with((lapse_store_options){.url = list});
+    COMMAND(&server, "FLUSHALL");
+    make_replica(&replica);
+    RUN_UNTIL(COMMAND(&server, "DBSIZE") == 16LL * 6);
+    expect_no_other_verdict(watcher);
+    redis_server_stop(&replica);
+}
+
+static void a_tls_cluster_that_announces_addresses_is_joined_by_its_name(void **)
+{
+    char port[8], url[64];
+    char file[sizeof server.folder + 16];
+    snprintf(file, sizeof file, "%s/server.pem", server.folder);
+    make_certificate_for(file, "subjectAltName=DNS:*.cache.test");
+    redis_server other = redis_server_start(nullptr), *nodes[] = {&server, &other};
+    reserved_port secure[] = {reserve_port(), reserve_port()};
+    for (size_t i = 0; i < COUNT_OF(nodes); i++) {
+        snprintf(port, sizeof port, "%d", secure[i].number);
+        redis_server_kill(nodes[i]);
+        redis_server_restart(nodes[i], ARGUMENTS("--cluster-enabled", "yes", "--tls-cluster", "yes",
+                                                 "--tls-port", port, "--tls-cert-file", file,
+                                                 "--tls-key-file", file, "--tls-ca-cert-file", file,
+                                                 "--tls-auth-clients", "no"));
+        COMMAND(nodes[i], "CLUSTER SET-CONFIG-EPOCH %d", (int)i + 1);
+        COMMAND(nodes[i], "CLUSTER ADDSLOTSRANGE %d %d", (int)i * 8192, (int)i * 8192 + 8191);
+    }
+    COMMAND(&server, "CLUSTER MEET 127.0.0.1 %s %d", port, other.bus.number);
+    RUN_UNTIL(says(&server, "CLUSTER INFO", "cluster_state:ok") &&
+              says(&other, "CLUSTER INFO", "cluster_state:ok"));
+
+    snprintf(url, sizeof url, "rediss://127.0.0.1:%s", port);
+    lapse_store_options options = {.url = url, .ca_file = file};
+    expect_refused(enlist(options), "IP address mismatch");
+    options.tls_name = "node.other.test";
+    expect_refused(enlist(options), "hostname mismatch");
+    options.tls_name = "node.cache.test";
+    expect_no_other_verdict(join_with(options));
+    assert_int_equal(COMMAND(&server, "DBSIZE"), 8 * 6);
+    redis_server_stop(&other);
+    close(secure[0].holder), close(secure[1].holder);
 }
 
 static void take_over(const redis_server *replica)
@@ -221,6 +347,10 @@ int main(void)
         FLEET_TEST(a_watcher_ends_tls_with_a_close_notify_and_its_forked_child_does_not),
         FLEET_TEST(of_several_addresses_the_one_that_takes_writes_is_used),
         FLEET_TEST(sentinels_name_the_primary_and_its_successor),
+        FLEET_TEST(sentinels_refuse_a_watcher_only_if_all_of_them_do),
+        FLEET_TEST(sentinels_take_the_user_that_the_manual_lists),
+        FLEET_TEST(a_replica_that_takes_writes_gets_none),
+        FLEET_TEST(a_tls_cluster_that_announces_addresses_is_joined_by_its_name),
         FLEET_TEST(a_cluster_of_one_primary_names_its_replica),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -24,7 +24,11 @@ static void a_watcher_that_differs_is_refused_however_late_the_others_are(void *
 {
     member *first = join_with((lapse_store_options){.timeout = 60000 * MS});
     first->paused = true;
-    expect_refused(enlist((lapse_store_options){}), "timeout 60000 ms, forget never");
+    member *stranger = enlist((lapse_store_options){});
+    RUN_UNTIL(stranger->notices[LAPSE_STORE_REFUSED]);
+    assert_true(lapse_store_timeouts_differ(stranger->store));
+    assert_false(lapse_store_timeouts_differ(first->store));
+    expect_refused(stranger, "timeout 60000 ms, forget never");
     first->paused = false;
     lapse_store_leave(first->store);
     await_notice(first, LAPSE_STORE_LEFT);
@@ -137,8 +141,10 @@ static void a_later_layout_is_refused_and_kept(void **)
 {
     COMMAND(&server, "HSET " SHARD "state version 3");
     COMMAND(&server, "SET " SHARD "keys precious");
-    expect_refused(enlist((lapse_store_options){}),
-                   "layout version 3, and this lapse reads 1 and 2");
+    member *watcher = enlist((lapse_store_options){});
+    RUN_UNTIL(watcher->notices[LAPSE_STORE_REFUSED]);
+    assert_false(lapse_store_timeouts_differ(watcher->store));
+    expect_refused(watcher, "layout version 3, and this lapse reads 1 and 2");
     assert_int_equal(COMMAND(&server, "STRLEN " SHARD "keys"), strlen("precious"));
 }
 

@@ -86,15 +86,15 @@ static long long calls_of(const char *command)
     return calls;
 }
 
-static void frequent_beats_reach_the_server_about_twice_per_timeout(void **)
+static void frequent_beats_reach_the_server_about_four_times_per_timeout(void **)
 {
     member *watcher = join();
     watcher->last = 1;
     RUN_UNTIL(stored_keys(&server) == 1);
     uint64_t start = wall_time();
     long long before = calls_of("cmdstat_zadd");
-    RUN_UNTIL(calls_of("cmdstat_zadd") >= before + 7);
-    assert_true(wall_time() - start >= 3 * TIMEOUT);
+    RUN_UNTIL(calls_of("cmdstat_zadd") >= before + 14);
+    assert_true(wall_time() - start >= 2 * TIMEOUT);
 }
 
 static void an_idle_monitor_writes_next_to_nothing(void **)
@@ -225,6 +225,51 @@ static void a_named_watcher_goes_on_where_it_stopped(void **)
     member *fourth = enlist(named);
     RUN_UNTIL(fourth->count &&
               fourth->seen[fourth->checked++ % fourth->count].kind == LAPSE_STORE_UP);
+}
+
+/* The pager prints the first transition and exits. The store then loses the second. */
+static void expect_lost_transition(lapse_store_event_kind lost, bool by_flush)
+{
+    const lapse_store_options named = {.watcher_name = "pager"};
+    member *other = join(), *pager = join_with(named);
+    beat(other, "0");
+    expect_next(pager, LAPSE_STORE_DOWN, "0");
+    if (!by_flush)
+        COMMAND(&server, "SAVE");
+    if (lost == LAPSE_STORE_DOWN) {
+        other->last = 1;
+        expect_next(pager, LAPSE_STORE_UP, "0");
+    }
+    lapse_store_leave(pager->store);
+    await_notice(pager, LAPSE_STORE_LEFT);
+    other->last = lost == LAPSE_STORE_UP;
+    RUN_UNTIL(other->count == pager->count + 1);
+    other->checked = other->count;
+    if (by_flush)
+        COMMAND(&server, "FLUSHALL");
+    else
+        restart_from_snapshot();
+    await_notice(other, LAPSE_STORE_RESET);
+    expect_no_other_verdict(other);
+
+    pager = join_with(named);
+    expect_no_other_verdict(other);
+    RUN_UNTIL(pager->count &&
+              strcmp(pager->seen[pager->count - 1].key, other->seen[other->count - 1].key) == 0);
+    const sighting *latest = nullptr;
+    for (const sighting *seen = pager->seen; seen < pager->seen + pager->count; seen++)
+        latest = strcmp(seen->key, "0") == 0 ? seen : latest;
+    assert_true(latest && latest->kind == lost && latest->when + MS > other->seen[1].when);
+}
+
+static void a_named_watcher_is_told_of_an_up_that_a_flush_lost(void **)
+{
+    expect_lost_transition(LAPSE_STORE_UP, true);
+}
+
+static void a_named_watcher_is_told_of_a_down_that_a_snapshot_lost(void **)
+{
+    expect_lost_transition(LAPSE_STORE_DOWN, false);
 }
 
 static void a_watcher_sees_only_what_happens_after_it_joins(void **)
@@ -376,12 +421,14 @@ int main(void)
         FLEET_TEST(every_watcher_sees_a_key_go_down_and_come_up),
         FLEET_TEST(a_key_stays_up_while_any_watcher_hears_it),
         FLEET_TEST(watchers_agree_on_every_transition_and_its_order),
-        FLEET_TEST(frequent_beats_reach_the_server_about_twice_per_timeout),
+        FLEET_TEST(frequent_beats_reach_the_server_about_four_times_per_timeout),
         FLEET_TEST(an_idle_monitor_writes_next_to_nothing),
         FLEET_TEST(a_verdict_that_is_unread_does_not_undo_a_retirement_and_a_new_expectation),
         FLEET_TEST(a_watcher_at_its_limit_of_keys_still_tells_of_each_gone),
         FLEET_TEST(any_watcher_describes_a_key_and_retires_it_for_all),
         FLEET_TEST(a_named_watcher_goes_on_where_it_stopped),
+        FLEET_TEST(a_named_watcher_is_told_of_an_up_that_a_flush_lost),
+        FLEET_TEST(a_named_watcher_is_told_of_a_down_that_a_snapshot_lost),
         FLEET_TEST(a_watcher_sees_only_what_happens_after_it_joins),
         FLEET_TEST(keys_are_bytes_and_never_script),
         FLEET_TEST(an_expected_key_goes_down_unless_some_watcher_hears_it),

@@ -59,19 +59,27 @@ static bool answers(const redis_server *server)
     return ready;
 }
 
-static volatile long *clock_shift;
+static volatile long long *clock_shift;
 
 void redis_server_shift_clocks(long seconds)
 {
     if (!clock_shift) {
         char path[64];
         int file = memfd_create("clock", MFD_CLOEXEC);
-        insist(file >= 0 && ftruncate(file, sizeof seconds) == 0, "cannot make", "a clock");
-        clock_shift = mmap(nullptr, sizeof seconds, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        insist(file >= 0 && ftruncate(file, 2 * sizeof *clock_shift) == 0, "cannot make",
+               "a clock");
+        clock_shift =
+            mmap(nullptr, 2 * sizeof *clock_shift, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
         snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)getpid(), file);
         setenv("LAPSE_TEST_CLOCK", path, 1);
     }
     *clock_shift = seconds;
+}
+
+void redis_server_stop_clocks(long long microseconds)
+{
+    redis_server_shift_clocks(0);
+    clock_shift[1] = microseconds;
 }
 
 const char *redis_server_program(void)

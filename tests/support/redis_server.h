@@ -35,6 +35,9 @@ redis_server redis_server_start(const char *const *arguments);
 /* Sets the clocks of the servers that start after the first call this far from the true time. */
 void redis_server_shift_clocks(long seconds);
 
+/* The same, but that they stand still at this time since 1970. */
+void redis_server_stop_clocks(long long microseconds);
+
 /* The program that servers are. */
 const char *redis_server_program(void);
 
