@@ -87,7 +87,7 @@ static bool is_chosen(const char *name, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    static const size_t sizes[] = {[EFFORT_CHECK] = 2000, [EFFORT_QUICK] = 100000, 1000000};
+    static const size_t sizes[] = {[EFFORT_CHECK] = 2000, [EFFORT_QUICK] = 25000, 250000};
     static const unsigned timeouts[] = {[EFFORT_CHECK] = 1000, [EFFORT_QUICK] = 2000, 10000};
     effort level = measure_effort(argc, argv);
 

@@ -141,12 +141,12 @@ static double *delays_of(fleet *self, size_t first, size_t last)
     return delays;
 }
 
-/* For 1.4 timeouts: renewals come in waves, and that holds two whole ones. */
+/* For 1.5 timeouts: renewals come in waves, and that holds a whole number of them. */
 static void measure_steady(fleet *self, const redis_server *server, traffic_figures *figures)
 {
     double cpu = redis_server_cpu(server);
     uint64_t beats = self->beats, watcher_time = self->watcher_time;
-    size_t count = SILENT_PER_PERIOD * PERIODS_PER_TIMEOUT * 7 / 5, first = self->settled;
+    size_t count = SILENT_PER_PERIOD * PERIODS_PER_TIMEOUT * 3 / 2, first = self->settled;
     double *delays = delays_of(self, first, first + count);
     beats = self->beats - beats;
     figures->server_per_beat = (redis_server_cpu(server) - cpu) * 1e9 / (double)beats;

@@ -18,7 +18,8 @@
 constexpr size_t TABLES = 256;
 constexpr size_t CHUNKS = 32;
 constexpr size_t INLINE_SIZE = 48;
-constexpr unsigned ROUNDS = 1; /* SipHash-1-3, as in the monitor */
+constexpr size_t PIPELINE_GAP = 16; /* enough hashing to fill the time of a cache miss */
+constexpr unsigned ROUNDS = 1;      /* SipHash-1-3, as in the monitor */
 
 typedef struct {
     uint32_t hash;
@@ -111,7 +112,7 @@ void lapse_interner_free(interner *self)
     free(self);
 }
 
-static uint64_t hash_of(const interner *self, const void *key, size_t size)
+static ALWAYS_INLINE uint64_t hash_of(const interner *self, const void *key, size_t size)
 {
     if (size > LAPSE_MAX_KEY_SIZE) /* it is in no table */
         return 0;
@@ -127,38 +128,51 @@ static entry *guess(const interner *self, uint64_t hash)
     return number ? entry_of(self, number) : nullptr;
 }
 
+/* A pipeline: the slot, the entry, and then a long key, each well after the one before. */
 void lapse_interner_hash_many(const interner *self, const lapse_beat *beats, size_t count,
                               uint64_t *hashes)
 {
-    for (size_t i = 0; i < count; i++) {
-        hashes[i] = hash_of(self, beats[i].key, beats[i].size);
-        const table *in = &self->tables[table_index(hashes[i])];
-        if (in->count)
-            prefetch(slot_at(in, hashes[i]));
-    }
-    for (size_t i = 0; i < count; i++) {
-        entry *item = guess(self, hashes[i]);
-        if (item) {
+    /* Before a stage begins, its position has wrapped below 0 and so is beyond `count`. */
+    for (size_t first = 0; first < count + 2 * PIPELINE_GAP; first++) {
+        size_t i = first;
+        entry *item;
+        if (i < count) {
+            hashes[i] = hash_of(self, beats[i].key, beats[i].size);
+            const table *in = &self->tables[table_index(hashes[i])];
+            if (in->count)
+                prefetch(slot_at(in, hashes[i]));
+        }
+        if ((i -= PIPELINE_GAP) < count && (item = guess(self, hashes[i]))) {
             prefetch(item);
             prefetch(record_of(item));
         }
-    }
-    for (size_t i = 0; i < count; i++) {
-        const entry *item = beats[i].size > INLINE_SIZE ? guess(self, hashes[i]) : nullptr;
-        if (item) {
+        if ((i -= PIPELINE_GAP) < count && beats[i].size > INLINE_SIZE &&
+            (item = guess(self, hashes[i]))) {
             prefetch(item->key);
             prefetch(item->key + item->size);
         }
     }
 }
 
-static int find_hashed(const interner *self, const void *key, size_t size, uint64_t hash)
+/* Comparisons of a fixed size are inlined. They overlap, to cover any size in between. */
+static ALWAYS_INLINE bool is_same(const char *one, const char *other, size_t size)
+{
+    if (size < 8)
+        return little_endian_short((const void *)one, size) ==
+               little_endian_short((const void *)other, size);
+    if (size > 16)
+        return memcmp(one, other, size) == 0;
+    return memcmp(one, other, 8) == 0 && memcmp(one + size - 8, other + size - 8, 8) == 0;
+}
+
+static ALWAYS_INLINE int find_hashed(const interner *self, const void *key, size_t size,
+                                     uint64_t hash)
 {
     const table *in = &self->tables[table_index(hash)];
     uint32_t place = (uint32_t)hash;
     for (uint32_t number; in->count && (number = probe(in, hash, &place)->number);) {
         const entry *item = entry_of(self, number);
-        if (item->size == size && (size == 0 || memcmp(item->key, key, size) == 0))
+        if (item->size == size && is_same(item->key, key, size))
             return (int)number - 1;
     }
     return -1;
@@ -209,11 +223,8 @@ static bool reserve_entry(interner *self, uint32_t number)
     return self->chunks[chunk] != nullptr;
 }
 
-int lapse_interner_add_hashed(interner *self, const void *key, size_t size, uint64_t hash)
+[[gnu::noinline]] static int insert(interner *self, const void *key, size_t size, uint64_t hash)
 {
-    int id = find_hashed(self, key, size, hash);
-    if (id >= 0)
-        return id;
     uint32_t number = self->first_free ? self->first_free : self->id_count + 1;
     if (size > LAPSE_MAX_KEY_SIZE || number > INT32_MAX)
         return size > LAPSE_MAX_KEY_SIZE ? LAPSE_EKEYSIZE : LAPSE_EFULL;
@@ -235,6 +246,12 @@ int lapse_interner_add_hashed(interner *self, const void *key, size_t size, uint
         memcpy(item->key, key, size);
     put(in, (slot){(uint32_t)hash, number});
     return (int)number - 1;
+}
+
+int lapse_interner_add_hashed(interner *self, const void *key, size_t size, uint64_t hash)
+{
+    int id = find_hashed(self, key, size, hash);
+    return id >= 0 ? id : insert(self, key, size, hash);
 }
 
 int lapse_interner_add(interner *self, const void *key, size_t size)

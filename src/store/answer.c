@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* What a watcher makes of a shard's answer. Nothing in it is trusted to have the right shape. */
-#include "retirements.h"
 #include "watcher.h"
 
 #include <stdio.h>
@@ -9,8 +8,8 @@
 #define PART_MEMBER(name, kind) const redisReply *name;
 #define PART_KIND(name, kind) kind
 #define NUMBER_KIND(name) "i"
-#define TAKE_PART(name, kind) taken.name = *next++;
-#define TAKE_NUMBER(name) taken.numbers.name = (*next++)->integer;
+#define TAKE_PART(name, kind) taken->name = *next++;
+#define TAKE_NUMBER(name) taken->numbers.name = (*next++)->integer;
 #define ENTRY_PLACE(name) ENTRY_NAME_##name, ENTRY_##name,
 
 typedef struct {
@@ -41,21 +40,19 @@ static bool has_shape(const redisReply *list, const char *shape)
     return fits;
 }
 
-static bool read_answer(const redisReply *reply, answer *result)
+static bool read_answer(const redisReply *reply, answer *taken)
 {
     if (!has_shape(reply, ANSWER_NUMBERS(NUMBER_KIND) ANSWER_PARTS(PART_KIND)) || !reply->elements)
         return false;
-    answer taken;
     redisReply *const *next = reply->element;
     ANSWER_NUMBERS(TAKE_NUMBER)
     ANSWER_PARTS(TAKE_PART)
-    *result = taken;
-    bool fits = has_shape(taken.unsorted, "ks") && has_shape(taken.reports, "a");
-    for (size_t i = 0; fits && i < taken.reports->elements; i++)
-        fits = taken.reports->element[i]->elements > 0 &&
-               has_shape(taken.reports->element[i], REPORT_PARTS(PART_KIND));
-    for (size_t i = 0; fits && i < taken.page->elements; i++) {
-        const redisReply *entry = taken.page->element[i];
+    bool fits = has_shape(taken->unsorted, "ks") && has_shape(taken->reports, "a");
+    for (size_t i = 0; fits && i < taken->reports->elements; i++)
+        fits = taken->reports->element[i]->elements > 0 &&
+               has_shape(taken->reports->element[i], REPORT_PARTS(PART_KIND));
+    for (size_t i = 0; fits && i < taken->page->elements; i++) {
+        const redisReply *entry = taken->page->element[i];
         fits = has_shape(entry, "sa") && entry->elements > 0 &&
                has_shape(entry->element[1], "sk") && entry->element[1]->elements > ENTRY_last;
     }
@@ -128,16 +125,16 @@ static void take_report(lapse_store_query *query, redisReply *const *next)
 {
     struct {
         REPORT_PARTS(PART_MEMBER)
-    } taken;
+    } report, *taken = &report;
     REPORT_PARTS(TAKE_PART)
-    char status = taken.status->str[0];
+    char status = taken->status->str[0];
     query->tell(query, &(lapse_key_info){.status = status == 'd'   ? LAPSE_KEY_DOWN
                                                    : status == 'a' ? LAPSE_KEY_ALIVE
                                                                    : LAPSE_KEY_EXPECTED,
-                                         .key = taken.key->str,
-                                         .size = taken.key->len,
-                                         .last_beat = in_nanoseconds(taken.last->integer),
-                                         .deadline = in_nanoseconds(taken.deadline->integer)});
+                                         .key = taken->key->str,
+                                         .size = taken->key->len,
+                                         .last_beat = in_nanoseconds(taken->last->integer),
+                                         .deadline = in_nanoseconds(taken->deadline->integer)});
 }
 
 /*
@@ -174,7 +171,7 @@ static shard_phase next_phase(const shard *part, const outbox *box, bool intact)
 static void take_answer(lapse_store *store, unsigned index, const answer *taken)
 {
     shard *part = &store->shards[index];
-    outbox *box = store->keys.outboxes[index];
+    outbox *box = &store->keys.outboxes[index];
     const answer_numbers *news = &taken->numbers;
     bool intact = news->joined == part->latest.joined && !news->lost;
     /* An answer to settings that this watcher has since given up says nothing for its new ones. */

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* What the caller says of keys. Nothing here does I/O. */
-#include "retirements.h"
 #include "watcher.h"
 
-constexpr size_t SLICE = 128; /* beats whose cache misses overlap */
+constexpr size_t SLICE = 512; /* beats whose cache misses overlap */
 
 static int check_key(const lapse_store *store, size_t size)
 {

@@ -60,6 +60,14 @@ lapse_monitor_counters lapse_store_count(const lapse_store *store, uint64_t *lag
     return counters;
 }
 
+static shard_phase least_phase(const lapse_store *store)
+{
+    shard_phase least = SHARD_LEFT;
+    for (const shard *part = store->shards; part < store->shards + SHARDS; part++)
+        least = part->phase < least ? part->phase : least;
+    return least;
+}
+
 static void tell_health(lapse_store *store, event_list *list)
 {
     static const lapse_store_event_kind kinds[] = {[HEALTH_GOOD] = LAPSE_STORE_JOINED,
@@ -67,9 +75,7 @@ static void tell_health(lapse_store *store, event_list *list)
                                                    [HEALTH_REFUSED] = LAPSE_STORE_REFUSED};
     const char *problem;
     health now = lapse_router_health(&store->router, &problem);
-    for (const shard *part = store->shards; now == HEALTH_GOOD && part < store->shards + SHARDS;
-         part++)
-        now = part->phase > SHARD_JOINING ? now : HEALTH_UNKNOWN;
+    now = now == HEALTH_GOOD && least_phase(store) == SHARD_JOINING ? HEALTH_UNKNOWN : now;
     if (now != store->told && now != HEALTH_UNKNOWN &&
         add_notice(list, kinds[now], now == HEALTH_GOOD ? "joined the store" : problem))
         store->told = now;
@@ -129,14 +135,6 @@ static void tell_transitions(lapse_store *store, event_list *list)
     }
 }
 
-static bool has_left(const lapse_store *store)
-{
-    for (const shard *part = store->shards; part < store->shards + SHARDS; part++)
-        if (part->phase != SHARD_LEFT)
-            return false;
-    return true;
-}
-
 size_t lapse_store_collect(lapse_store *store, lapse_store_event *events, size_t capacity)
 {
     event_list list = {events, 0, capacity};
@@ -148,7 +146,7 @@ size_t lapse_store_collect(lapse_store *store, lapse_store_event *events, size_t
         events[list.count++] = lapse_inbox_take(&store->listed);
     if (list.count < capacity && lapse_queries_list_on(store))
         add_notice(&list, LAPSE_STORE_LISTED, "that is every key that is down");
-    if (!store->told_left && has_left(store))
+    if (!store->told_left && least_phase(store) == SHARD_LEFT)
         store->told_left = add_notice(&list, LAPSE_STORE_LEFT, "left the store");
     if (list.count == capacity)
         store->next = store->now;

@@ -9,9 +9,13 @@ typedef struct {
     lapse_store_event event;
 } inbox_item;
 
-static const char *first_item(const inbox *box)
+static inbox_item first_item(const inbox *box)
 {
-    return box->events.memory + box->events.start + box->taken;
+    inbox_item item;
+    const char *start = bytes_front(&box->events) + box->taken;
+    memcpy(&item, start, sizeof item);
+    item.event.key = start + sizeof item;
+    return item;
 }
 
 bool lapse_inbox_reserve(inbox *box, size_t key_size)
@@ -30,10 +34,7 @@ void lapse_inbox_add(inbox *box, const lapse_store_event *event, stream_place pl
 
 lapse_store_event lapse_inbox_take(inbox *box)
 {
-    inbox_item item;
-    const char *start = first_item(box);
-    memcpy(&item, start, sizeof item);
-    item.event.key = start + sizeof item;
+    inbox_item item = first_item(box);
     box->taken += sizeof item + item.event.size;
     box->handed = item.place;
     return item.event;
@@ -48,22 +49,16 @@ void lapse_inbox_tidy(inbox *box)
     box->taken = 0;
 }
 
-static micros first_time(const inbox *box)
-{
-    stream_place place;
-    memcpy(&place, first_item(box), sizeof place);
-    return place.time;
-}
-
 inbox *lapse_inbox_earliest(inbox *boxes, size_t count, bool *certain)
 {
     inbox *earliest = nullptr;
     for (inbox *box = boxes; box < boxes + count; box++)
-        if (!inbox_is_spent(box) && (!earliest || first_time(box) < first_time(earliest)))
+        if (!inbox_is_spent(box) &&
+            (!earliest || first_item(box).place.time < first_item(earliest).place.time))
             earliest = box;
     *certain = true;
     for (inbox *box = boxes; earliest && box < boxes + count; box++) {
-        if (inbox_is_spent(box) && box->through < first_time(earliest)) {
+        if (inbox_is_spent(box) && box->through < first_item(earliest).place.time) {
             box->wanted = true;
             *certain = false;
         }

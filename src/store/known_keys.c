@@ -6,13 +6,10 @@
 
 bool lapse_keys_init(known_keys *keys)
 {
-    size_t size = lapse_queue_size(LAPSE_WHEEL, 0);
-    for (size_t i = 0; i < SHARDS; i++) {
-        outbox *box = keys->outboxes[i] = malloc(sizeof *box + size);
-        if (!box)
+    for (outbox *box = keys->outboxes; box < keys->outboxes + SHARDS; box++) {
+        box->keys = keys;
+        if (!(box->timers = lapse_queue_new(LAPSE_WHEEL, 0)))
             return false;
-        *box = (outbox){.keys = keys};
-        box->timers = lapse_queue_init(box->timer_memory, size, LAPSE_WHEEL, 0);
         lapse_queue_set_data(box->timers, box);
     }
     keys->retirements = malloc(RETIREMENTS * sizeof *keys->retirements);
@@ -21,9 +18,9 @@ bool lapse_keys_init(known_keys *keys)
 
 void lapse_keys_free(known_keys *keys)
 {
-    for (size_t i = 0; i < SHARDS && keys->outboxes[i]; i++) {
-        lapse_bytes_take(&keys->outboxes[i]->orders, keys->outboxes[i]->orders.size);
-        free(keys->outboxes[i]);
+    for (outbox *box = keys->outboxes; box < keys->outboxes + SHARDS; box++) {
+        lapse_bytes_take(&box->orders, box->orders.size);
+        lapse_queue_free(box->timers);
     }
     free(keys->retirements);
     lapse_interner_free(keys->ids);
@@ -42,8 +39,7 @@ static void on_timer(lapse_queue *queue, lapse_timer *timer)
 
 static_assert(sizeof(known_key) == 64, "a beat touches one cache line");
 
-/* For what the interner returned. A new key counts towards nothing yet. */
-static known_key *record_of(known_keys *keys, int id)
+known_key *lapse_keys_record(known_keys *keys, int id)
 {
     known_key *key = id < 0 ? nullptr : key_by_id(keys, (lapse_key_id)id);
     if (key && !key->used) {
@@ -61,7 +57,7 @@ static known_key *record_of(known_keys *keys, int id)
 
 known_key *lapse_keys_admit(known_keys *keys, int id, bool own, int *error)
 {
-    known_key *key = record_of(keys, id);
+    known_key *key = lapse_keys_record(keys, id);
     *error = key ? 0 : id;
     if (!key || (!key->retired && (key->own || !own)))
         return key;
@@ -84,11 +80,6 @@ known_key *lapse_keys_admit(known_keys *keys, int id, bool own, int *error)
     return key;
 }
 
-known_key *lapse_keys_record(known_keys *keys, const void *key, size_t size)
-{
-    return record_of(keys, lapse_interner_add(keys->ids, key, size));
-}
-
 known_key *lapse_keys_find(const known_keys *keys, const void *key, size_t size)
 {
     int id = lapse_interner_find(keys->ids, key, size);
@@ -97,7 +88,7 @@ known_key *lapse_keys_find(const known_keys *keys, const void *key, size_t size)
 
 void lapse_keys_release(known_keys *keys, known_key *key)
 {
-    lapse_stop(keys->outboxes[key->shard]->timers, &key->timer);
+    lapse_stop(keys->outboxes[key->shard].timers, &key->timer);
     key->unsent = false;
     *(key->own ? &keys->own_count : &keys->other_count) -= !key->retired;
     key->own = false;
@@ -126,7 +117,7 @@ void lapse_keys_send(known_keys *keys, known_key *key, micros when)
     if (key->unsent && lapse_deadline(&key->timer) <= (lapse_tick)when)
         return;
     key->unsent = true;
-    lapse_start_at(keys->outboxes[key->shard]->timers, &key->timer, (lapse_tick)when);
+    lapse_start_at(keys->outboxes[key->shard].timers, &key->timer, (lapse_tick)when);
 }
 
 void lapse_keys_await_forgetting(known_keys *keys, known_key *key, micros now)
@@ -136,7 +127,7 @@ void lapse_keys_await_forgetting(known_keys *keys, known_key *key, micros now)
     micros verdict = key->history == SEEN_DOWN       ? 0
                      : key->history == SEEN_EXPECTED ? 2 * key->told
                                                      : 2 * lapse_keys_timeout(keys, key);
-    lapse_start_at(keys->outboxes[key->shard]->timers, &key->timer,
+    lapse_start_at(keys->outboxes[key->shard].timers, &key->timer,
                    (lapse_tick)(now + verdict + keys->settings->forget_after));
 }
 
@@ -165,7 +156,7 @@ bool lapse_keys_note(known_keys *keys, const lapse_store_event *event, micros be
     if (history == SEEN_DOWN ? key->history == SEEN_UP && beat < key->told
                              : key->history == SEEN_DOWN && beat <= key->told)
         return false;
-    key->losses = keys->outboxes[key->shard]->losses;
+    key->losses = keys->outboxes[key->shard].losses;
     bool repeat = key->history == history &&
                   (history == SEEN_UP || beat <= key->told || !keys->settings->forget_after);
     key->told = key->history == history ? later(key->told, beat) : beat;

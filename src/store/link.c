@@ -59,8 +59,7 @@ void lapse_link_open(server_link *link, micros now)
 
 static void close_socket(server_link *link)
 {
-    /* A close_notify, if the socket takes it at once. A forked child's would end the parent's TLS.
-     */
+    /* A close_notify, if the socket takes it at once. A forked child's would end its parent's. */
     if (link->tls && SSL_is_init_finished(link->tls) && getpid() == link->opener) {
         SSL_shutdown(link->tls);
         lapse_tls_seal(link->tls, &(byte_queue){}, &link->unsent);
@@ -91,8 +90,13 @@ void lapse_link_close(server_link *link)
                           .slowness = link->slowness};
 }
 
-static void queue_command(server_link *link, micros now, char *command, long long size)
+void lapse_link_send(server_link *link, micros now, const char *format, ...)
 {
+    char *command = nullptr;
+    va_list arguments;
+    va_start(arguments, format);
+    int size = redisvFormatCommand(&command, format, arguments);
+    va_end(arguments);
     byte_queue *queue = link->tls ? &link->unsealed : &link->unsent;
     char *room = size > 0 ? lapse_bytes_add(queue, (size_t)size) : nullptr;
     if (room)
@@ -102,24 +106,6 @@ static void queue_command(server_link *link, micros now, char *command, long lon
     redisFreeCommand(command);
     if (link->owed++ == 0)
         link->progress = now;
-}
-
-void lapse_link_send(server_link *link, micros now, const char *format, ...)
-{
-    char *command = nullptr;
-    va_list arguments;
-    va_start(arguments, format);
-    int size = redisvFormatCommand(&command, format, arguments);
-    va_end(arguments);
-    queue_command(link, now, command, size);
-}
-
-void lapse_link_send_list(server_link *link, micros now, size_t count, const char **arguments,
-                          const size_t *sizes)
-{
-    char *command = nullptr;
-    long long size = redisFormatCommandArgv(&command, (int)count, arguments, sizes);
-    queue_command(link, now, command, size);
 }
 
 /* A certificate that is turned down, by either side, is a refusal. */
@@ -225,8 +211,7 @@ bool lapse_reply_is_refusal(const redisReply *reply)
            (lapse_reply_is(reply, "ERR") && !strstr(reply->str, "max number of clients"));
 }
 
-/* Its pairs give `mode` before `role`. A cluster's replica takes no writes, and names its primary.
- */
+/* Its pairs give `mode` before `role`. A cluster's replica only ever names its primary. */
 void lapse_link_take_hello(server_link *link, const redisReply *reply)
 {
     for (size_t i = 1; reply->type == REDIS_REPLY_ARRAY && i < reply->elements; i += 2) {

@@ -71,10 +71,6 @@ void lapse_link_fail(server_link *link, const char *problem);
 /* Queues one command, in the format of redisCommand. The link may fail. */
 void lapse_link_send(server_link *link, micros now, const char *format, ...);
 
-/* The same, from a list of arguments. */
-void lapse_link_send_list(server_link *link, micros now, size_t count, const char **arguments,
-                          const size_t *sizes);
-
 /* Writes what the socket will take. */
 void lapse_link_flush(server_link *link);
 

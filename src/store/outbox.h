@@ -40,7 +40,7 @@ typedef struct {
     uint8_t unsent : 1;
     uint8_t used : 1;
     uint8_t own : 1;     /* this watcher heard or expected it, so it counts towards `max_keys` */
-    uint8_t retired : 1; /* it is kept only for retirements.h, and counts towards nothing */
+    uint8_t retired : 1; /* it is kept only for retirements.c, and counts towards nothing */
     uint8_t listed : 1;  /* a retirement of it is remembered */
     uint8_t shard : 4;
     uint8_t losses : 4; /* its outbox's, when the stream last had its transition */
@@ -67,11 +67,10 @@ typedef struct {
     lapse_key_id cursor; /* the next key to look at, while it sends them all again */
 
     lapse_queue *timers;
-    max_align_t timer_memory[];
 } outbox;
 
 typedef struct {
-    change_kind kind;
+    list_kind kind;
     micros time; /* of a retirement, by the watcher's clock */
     size_t size;
 } order;
@@ -81,7 +80,7 @@ struct known_keys {
     const shared_settings *settings;
     size_t max_keys, own_count, other_count;
     interner *ids; /* whose records are known_key */
-    outbox *outboxes[SHARDS];
+    outbox outboxes[SHARDS];
     struct retirement {
         micros time; /* by the watcher's clock */
         lapse_key_id id;
@@ -114,11 +113,11 @@ static inline bool is_in_shard(const known_key *key, unsigned shard)
 bool lapse_keys_init(known_keys *keys);
 void lapse_keys_free(known_keys *keys);
 
-/* Counts a key, given what the interner returned for it. NULL if it is refused, with `error`. */
-known_key *lapse_keys_admit(known_keys *keys, int id, bool own, int *error);
+/* Takes what the interner returned. A new key is `retired`, until admitted. NULL for an error. */
+known_key *lapse_keys_record(known_keys *keys, int id);
 
-/* Finds a key, or adds it as `retired`, for the caller to list. NULL: no memory. */
-known_key *lapse_keys_record(known_keys *keys, const void *key, size_t size);
+/* The same, and counts the key. NULL if it is refused, with `error`. */
+known_key *lapse_keys_admit(known_keys *keys, int id, bool own, int *error);
 
 known_key *lapse_keys_find(const known_keys *keys, const void *key, size_t size);
 void lapse_keys_release(known_keys *keys, known_key *key); /* from its timer and its count */
@@ -151,5 +150,14 @@ void lapse_outbox_walk(outbox *box, unsigned shard);
 
 /* The store has the batch, which is of a walk or not; and if `intact`, all that it had before. */
 void lapse_outbox_settle(outbox *box, micros now, bool of_walk, bool intact);
+
+/* The caller retires a key, at `time` by the watcher's clock. False: no memory. */
+bool lapse_retirements_order(known_keys *keys, const void *key, size_t size, micros time);
+
+/* As lapse_keys_note, for a retirement at `time`. Returns whether to tell the caller `gone`. */
+bool lapse_retirements_note(known_keys *keys, const lapse_store_event *event, bool was_down,
+                            micros time, micros offset, micros now);
+
+void lapse_retirements_repeat(known_keys *keys, unsigned shard);
 
 #endif

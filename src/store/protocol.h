@@ -10,7 +10,7 @@
 #define SHARD_KEYS(X) X(STATE, "state") X(RECORDS, "keys") X(DUE, "due") X(DOWN, "down") \
                       X(EVENTS, "events") X(UNSORTED, "unsorted")
 
-/* A request is its numbers, as one string of big-endian doubles; its texts; and its changes. */
+/* A request is its numbers, as one string of big-endian doubles; its texts; and its lists. */
 #define REQUEST_NUMBERS(X)                                                                         \
     X(age) X(waited)     /* the time since the watcher began, and since its request before */      \
     X(earliest)          /* the shard's clock is at least this */                                  \
@@ -19,14 +19,14 @@
     X(doubt)             /* the latest time that was doubtful for it; or 0 */                      \
     X(rank) X(imposes)   /* of its settings; whether they are to replace the store's */            \
     X(previous) X(joined) X(written) X(roster) X(gone_at) /* `clock` and so on of its answer */    \
-    X(change_count)                                                                                \
+    X(change_count) X(may_judge) X(leaves)                                                         \
     X(has_room)          /* for a page of the stream */                                            \
     X(read_time) X(read_serial) X(printed_time) X(printed_serial) /* its places in the stream */
 
-#define REQUEST_TEXTS(X) X(id) X(label) X(name) X(intent) X(settings) X(question) X(subject)
+#define REQUEST_TEXTS(X) X(id) X(label) X(name) X(settings) X(cursor) /* of a listing; or empty */
 
 /* Each is a list in MessagePack, of a number and a key in turn. */
-#define REQUEST_CHANGES(X)                                                                         \
+#define REQUEST_LISTS(X)                                                                         \
     X(CHANGE_RETIRE)     /* at this time */                                                        \
     X(CHANGE_GONE)       /* the same again after a loss, of a key that was down */                 \
     X(CHANGE_CLASS)      /* it is of this class */                                                 \
@@ -35,7 +35,8 @@
     X(CHANGE_UP)         /* a score; and the key is up after that beat, however old it is */       \
     X(CHANGE_NEW)        /* a score; as CHANGE_RENEWAL, but kept apart as the slower kind */       \
     X(CHANGE_RENEWAL)    /* a score */                                                             \
-    X(CHANGE_CAME_UP)    /* with a beat at this time, which the stream may have lost */
+    X(CHANGE_CAME_UP)    /* with a beat at this time, which the stream may have lost */            \
+    X(QUESTION)          /* no change: what is its status? */
 
 /* An answer is its numbers, and then its parts, each a string or an array. */
 #define ANSWER_NUMBERS(X)                                                                          \
@@ -64,7 +65,7 @@
     "local " SHARD_KEYS(LUA_NAME) "_ = unpack(KEYS)\n"                                             \
     "local " REQUEST_NUMBERS(LUA_NAME) "_ = "                                                      \
         "struct.unpack('>" REQUEST_NUMBERS(LUA_DOUBLE) "', ARGV[1])\n"                             \
-    "local " REQUEST_TEXTS(LUA_NAME) REQUEST_CHANGES(LUA_NAME) "_ = unpack(ARGV, 2)\n"             \
+    "local " REQUEST_TEXTS(LUA_NAME) REQUEST_LISTS(LUA_NAME) "_ = unpack(ARGV, 2)\n"             \
     "local function as_answer(t) "                                                                 \
         "return {" ANSWER_NUMBERS(LUA_MEMBER) ANSWER_PARTS(LUA_MEMBER) "} end\n"                   \
     "local function as_report(t) return {" REPORT_PARTS(LUA_MEMBER) "} end\n"                      \
@@ -73,7 +74,7 @@
 
 #define C_NAME(name) name,
 #define C_NUMBER(name) long long name;
-typedef enum : unsigned char { REQUEST_CHANGES(C_NAME) CHANGE_KINDS } change_kind;
+typedef enum : unsigned char { REQUEST_LISTS(C_NAME) LIST_KINDS } list_kind;
 typedef struct {
     ANSWER_NUMBERS(C_NUMBER)
 } answer_numbers;

@@ -6,13 +6,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* Hash tags whose slots lie in the middle of each sixteenth, so that a cluster shares them evenly.
- */
+/* Hash tags whose slots lie in the middle of each sixteenth, so a cluster shares them evenly. */
 static const unsigned short tags[] = {18,  455, 333, 223, 553, 443, 95,  663,
                                       265, 375, 908, 155, 985, 895, 405, 515};
 
 constexpr size_t MAX_ORDERS = 256;
-constexpr size_t MAX_ARGUMENTS = 32;
 constexpr size_t NUMBER_SIZE = 24;
 constexpr unsigned SCORE_BITS = 44; /* as SPAN in script/keys.lua */
 
@@ -27,7 +25,7 @@ micros lapse_request_due(lapse_store *store, unsigned index)
 {
     const shard *part = &store->shards[index];
     const inbox *events = &store->inboxes[index];
-    outbox *box = store->keys.outboxes[index];
+    outbox *box = &store->keys.outboxes[index];
     bool has_room = inbox_has_room(events);
     if (part->phase == SHARD_LEFT)
         return NO_TIME;
@@ -38,7 +36,7 @@ micros lapse_request_due(lapse_store *store, unsigned index)
                       box->behind || box->orders.size > 0 || box->count > 0)))
         return 0;
 
-    micros due = part->sent + store->interval - store->tick + 1;
+    micros due = part->sent + store->router.interval - store->tick + 1;
     due = earlier(due, part->latest.wake - part->offset);
     lapse_tick timer = box->behind ? LAPSE_NEVER : lapse_next(box->timers);
     if (timer != LAPSE_NEVER)
@@ -54,34 +52,10 @@ typedef struct {
 } request_numbers;
 
 typedef struct {
-    const char *data;
-    size_t size;
-} span;
-
-#define C_SPAN(name) span name;
-typedef struct {
-    REQUEST_TEXTS(C_SPAN)
-} request_texts;
-
-typedef struct {
-    size_t count;
-    const char *arguments[MAX_ARGUMENTS];
-    size_t sizes[MAX_ARGUMENTS];
-    byte_queue changes[CHANGE_KINDS];
+    byte_queue lists[LIST_KINDS];
     long long change_count;
     bool incomplete; /* for lack of memory */
-} command;
-
-static span span_of(const char *string)
-{
-    return (span){string, strlen(string)};
-}
-
-static void add_argument(command *out, span argument)
-{
-    out->arguments[out->count] = argument.data;
-    out->sizes[out->count++] = argument.size;
-}
+} request_lists;
 
 static char *pack_string(char *to, const void *bytes, size_t size)
 {
@@ -90,15 +64,14 @@ static char *pack_string(char *to, const void *bytes, size_t size)
 }
 
 /* The number goes as text, which the server takes much faster from a script. */
-static void add_change(command *out, change_kind kind, long long number, const void *key,
-                       size_t size)
+static void add_item(request_lists *out, list_kind kind, long long number, interned_key key)
 {
     char text[NUMBER_SIZE];
     size_t digits = (size_t)snprintf(text, sizeof text, "%lld", number);
-    char *room = lapse_bytes_add(&out->changes[kind], 3 + digits + 3 + size);
+    char *room = lapse_bytes_add(&out->lists[kind], 3 + digits + 3 + key.size);
     if (room)
-        pack_string(pack_string(room, text, digits), key, size);
-    out->change_count++;
+        pack_string(pack_string(room, text, digits), key.data, key.size);
+    out->change_count += kind != QUESTION;
     out->incomplete |= !room;
 }
 
@@ -108,69 +81,54 @@ static long long in_milliseconds(micros time)
 }
 
 /* Returns how many bytes of them it took. */
-static size_t add_orders(command *out, const lapse_store *store, const shard *part,
+static size_t add_orders(request_lists *out, const lapse_store *store, const shard *part,
                          const byte_queue *orders)
 {
     size_t at = 0;
     for (size_t left = MAX_ORDERS; left > 0 && at < orders->size; left--) {
         order next;
-        const char *start = orders->memory + orders->start + at, *key = start + sizeof next;
+        const char *start = bytes_front(orders) + at, *key = start + sizeof next;
         memcpy(&next, start, sizeof next);
-        add_change(out, next.kind,
-                   next.kind == CHANGE_CLASS ? class_of_key(&store->settings, key, next.size)
-                                             : next.time + part->offset,
-                   key, next.size);
+        add_item(out, next.kind,
+                 next.kind == CHANGE_CLASS ? class_of_key(&store->settings, key, next.size)
+                                           : next.time + part->offset,
+                 (interned_key){key, next.size});
         at += sizeof next + next.size;
     }
     return at;
 }
 
-/* What to say of a key, as it is now. Sets `number`. */
-static change_kind describe(known_keys *keys, known_key *key, const shard *part, long long *number)
+/* Says how the key is now. */
+static void add_key(request_lists *out, const known_keys *keys, known_key *key, const shard *part)
 {
-    bool resending = part->phase == SHARD_RESENDING;
-    *number = key->told;
-    if (key->history == SEEN_EXPECTED)
-        return CHANGE_EXPECT;
+    interned_key name = lapse_interner_key(keys->ids, key->id);
     micros timeout = lapse_keys_timeout(keys, key);
-    *number = (long long)key->class << SCORE_BITS;
-    if (key->history == SEEN_DOWN && (resending || key->last == NO_BEAT_YET)) {
-        *number += key->told ? in_milliseconds(key->told) : 0;
-        return CHANGE_DOWN;
+    long long class = (long long)key->class << SCORE_BITS;
+    bool resending = part->phase == SHARD_RESENDING, came_up = key->history == SEEN_UP;
+    if (key->history == SEEN_EXPECTED) {
+        add_item(out, CHANGE_EXPECT, key->told, name);
+    } else if (key->history == SEEN_DOWN && (resending || key->last == NO_BEAT_YET)) {
+        add_item(out, CHANGE_DOWN, class + (key->told ? in_milliseconds(key->told) : 0), name);
+    } else {
+        bool is_new = key->sent == NO_BEAT_YET || key->history == SEEN_DOWN;
+        /* An `up` may have been lost, with all who knew, while this watcher waited to join. */
+        bool is_sure = resending || key->last < part->first_answer;
+        list_kind kind = is_sure ? CHANGE_UP : is_new ? CHANGE_NEW : CHANGE_RENEWAL;
+        micros beat = later(key->last + part->offset, came_up ? key->told : 0);
+        add_item(out, kind, class + in_milliseconds(beat), name);
+        /* Keys that arrive together get their first renewals spread, or those come in waves. */
+        micros early = is_new || resending ? timeout / 4 / 64 * (key->id % 64) : 0;
+        key->sent = key->last == NO_BEAT_YET ? NO_BEAT_YET : key->last - early;
     }
-    *number +=
-        in_milliseconds(later(key->last + part->offset, key->history == SEEN_UP ? key->told : 0));
-    bool is_new = key->sent == NO_BEAT_YET || key->history == SEEN_DOWN;
-    /* Keys that arrive together get their first renewals spread, or those would come in waves. */
-    micros early = is_new || resending ? timeout / 4 / 64 * (key->id % 64) : 0;
-    key->sent = key->last == NO_BEAT_YET ? NO_BEAT_YET : key->last - early;
-    /* While a new watcher waited for the store, an `up` may have been lost with all who knew it. */
-    return resending || key->last < part->first_answer ? CHANGE_UP
-           : is_new                                    ? CHANGE_NEW
-                                                       : CHANGE_RENEWAL;
-}
-
-static void add_batch(command *out, known_keys *keys, unsigned index, const shard *part)
-{
-    const outbox *box = keys->outboxes[index];
-    for (size_t i = 0; i < box->count; i++) {
-        known_key *key = key_by_id(keys, box->batch[i]);
-        if (!is_in_shard(key, index)) /* it was retired meanwhile */
-            continue;
-        long long number;
-        change_kind kind = describe(keys, key, part, &number);
-        interned_key name = lapse_interner_key(keys->ids, key->id);
-        add_change(out, kind, number, name.data, name.size);
-        if (part->phase == SHARD_RESENDING && key->history == SEEN_UP && key->losses != box->losses)
-            add_change(out, CHANGE_CAME_UP, key->told, name.data, name.size);
-    }
+    if (resending && came_up && key->losses != keys->outboxes[key->shard].losses)
+        add_item(out, CHANGE_CAME_UP, key->told, name);
 }
 
 /* Moves the shard's phase on, and adds the changes. Returns whether the watcher has said all. */
-static bool add_changes(command *out, lapse_store *store, unsigned index)
+static bool add_changes(request_lists *out, lapse_store *store, unsigned index)
 {
     shard *part = &store->shards[index];
-    outbox *box = store->keys.outboxes[index];
+    outbox *box = &store->keys.outboxes[index];
     if (part->phase == SHARD_CATCHING_UP && !store->inboxes[index].has_more) {
         part->phase = SHARD_RESENDING;
         box->count = box->cursor = 0;
@@ -183,7 +141,11 @@ static bool add_changes(command *out, lapse_store *store, unsigned index)
         lapse_outbox_fill(box,
                           (outbox_pass){store->leaving ? NO_TIME / 4 : store->now, store->vouched});
     part->orders_sent = add_orders(out, store, part, &box->orders);
-    add_batch(out, &store->keys, index, part);
+    for (size_t i = 0; i < box->count; i++) {
+        known_key *key = key_by_id(&store->keys, box->batch[i]);
+        if (is_in_shard(key, index)) /* or else it was retired meanwhile */
+            add_key(out, &store->keys, key, part);
+    }
     if (part->phase == SHARD_RESENDING)
         return false;
     /* The last request reads no events, and follows the poll that confirms those before it. */
@@ -196,7 +158,7 @@ static request_numbers numbers_for(const lapse_store *store, unsigned index)
 {
     const shard *part = &store->shards[index];
     const inbox *events = &store->inboxes[index];
-    const outbox *box = store->keys.outboxes[index];
+    const outbox *box = &store->keys.outboxes[index];
     /* Beats go with an offset that errs late, and reports with one that errs early. */
     micros offset = store->least_offset;
     bool reports = part->phase >= SHARD_STEADY;
@@ -215,32 +177,13 @@ static request_numbers numbers_for(const lapse_store *store, unsigned index)
         .written = part->latest.written,
         .roster = part->latest.roster,
         .gone_at = part->latest.gone_at,
+        .may_judge = !store->leaving && part->phase > SHARD_TIMING,
+        .leaves = part->phase == SHARD_LEAVING,
         .has_room = inbox_has_room(events),
         .read_time = events->read.time,
         .read_serial = events->read.serial,
         .printed_time = events->printed.time,
         .printed_serial = events->printed.serial,
-    };
-}
-
-static request_texts texts_for(const lapse_store *store, const shard *part, char *cursor)
-{
-    const lapse_store_query *query = part->queries;
-    bool agrees = store->rank && part->latest.rank == store->rank;
-    bool judges = !store->leaving && part->phase > SHARD_TIMING;
-    snprintf(cursor, NUMBER_SIZE, "%" PRIu64, query ? query->cursor : 0);
-    return (request_texts){
-        .id = span_of(store->id),
-        .label = span_of(store->label),
-        .name = span_of(store->watcher_name),
-        .intent = span_of(part->phase == SHARD_LEAVING ? "leave"
-                          : judges                     ? "stay"
-                                                       : "wait"),
-        .settings = {bytes_front(&store->settings.text), agrees ? 0 : store->settings.text.size},
-        .question = span_of(!query       ? ""
-                            : query->key ? "key"
-                                         : "down"),
-        .subject = query && query->key ? (span){query->key, query->size} : span_of(cursor),
     };
 }
 
@@ -251,45 +194,46 @@ static uint64_t as_big_endian_double(long long number)
     return htobe64(bits);
 }
 
-#define KEY_SUFFIX(name, suffix) suffix,
+#define KEY_FORMAT(name, suffix) " lapse:%s:{%u}:" suffix
+#define KEY_ARGUMENTS(...) store->name, tags[index],
 #define PACK_NUMBER(name) as_big_endian_double(numbers.name),
-#define ADD_TEXT(name) add_argument(out, texts.name);
+#define TEXT_FORMAT(name) " %s"
+#define LIST_FORMAT(kind) " %b"
+#define LIST_ARGUMENTS(kind) bytes_front(&out.lists[kind]), out.lists[kind].size,
 
 void lapse_request_send(lapse_store *store, unsigned index, server_link *link)
 {
-    static const char *const parts[] = {SHARD_KEYS(KEY_SUFFIX)};
-    constexpr size_t PARTS = sizeof parts / sizeof *parts;
-    char names[PARTS][sizeof "lapse::{65535}:unsorted" + MAX_NAME], cursor[NUMBER_SIZE];
     shard *part = &store->shards[index];
-    command *out = &(command){};
-    bool said_all = add_changes(out, store, index);
-    request_texts texts = texts_for(store, part, cursor);
+    request_lists out = {};
+    bool said_all = add_changes(&out, store, index);
     request_numbers numbers = numbers_for(store, index);
-    numbers.change_count = out->change_count;
+    numbers.change_count = out.change_count;
     numbers.has_room &= !said_all;
     const uint64_t packed[] = {REQUEST_NUMBERS(PACK_NUMBER)};
 
-    add_argument(out, span_of("EVALSHA"));
-    add_argument(out, span_of(link->script));
-    add_argument(out, (span){&(char){'0' + PARTS}, 1});
-    for (size_t i = 0; i < PARTS; i++) {
-        snprintf(names[i], sizeof names[i], "lapse:%s:{%u}:%s", store->name, tags[index], parts[i]);
-        add_argument(out, span_of(names[i]));
-    }
-    add_argument(out, (span){(const char *)packed, sizeof packed});
-    REQUEST_TEXTS(ADD_TEXT)
-    for (byte_queue *list = out->changes; list < out->changes + CHANGE_KINDS; list++)
-        add_argument(out, (span){bytes_front(list), list->size});
-    if (out->incomplete)
+    bool agrees = store->rank && part->latest.rank == store->rank;
+    const char *id = store->id, *label = store->label, *name = store->watcher_name;
+    const char *settings = agrees ? "" : bytes_front(&store->settings.text);
+    char cursor[NUMBER_SIZE] = "";
+    const lapse_store_query *query = part->asked = part->queries;
+    if (query && !query->key)
+        snprintf(cursor, sizeof cursor, "%" PRIu64, query->cursor);
+    else if (query && query->size <= LAPSE_MAX_KEY_SIZE)
+        add_item(&out, QUESTION, 0, (interned_key){query->key, query->size});
+
+    if (out.incomplete)
         lapse_link_fail(link, lapse_strerror(LAPSE_ENOMEM));
     else
-        lapse_link_send_list(link, store->now, out->count, out->arguments, out->sizes);
-    for (byte_queue *list = out->changes; list < out->changes + CHANGE_KINDS; list++)
+        lapse_link_send(link, store->now,
+                        "EVALSHA %s 6" SHARD_KEYS(KEY_FORMAT) " %b" REQUEST_TEXTS(TEXT_FORMAT)
+                            REQUEST_LISTS(LIST_FORMAT),
+                        link->script, SHARD_KEYS(KEY_ARGUMENTS) packed, sizeof packed,
+                        REQUEST_TEXTS(C_NAME) REQUEST_LISTS(LIST_ARGUMENTS) nullptr);
+    for (byte_queue *list = out.lists; list < out.lists + LIST_KINDS; list++)
         lapse_bytes_take(list, list->size);
 
     part->sent = store->now;
     part->doubt = store->doubt;
-    part->asked = part->queries;
     part->printed = store->inboxes[index].printed;
     part->edition = store->settings.edition;
     part->latest.wake = 0; /* if no answer comes, it asks again at once */

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "retirements.h"
+/*
+ * A watcher remembers the latest retirements that it made or read of, and repeats them all when the
+ * store has lost data. That is safe because a retirement has a time, and undoes nothing later: the
+ * script keeps a key with a later beat, and a watcher puts back what it knows to be later.
+ */
+#include "outbox.h"
 
 /*
  * The oldest retirement makes way. An id may have gone to another key meanwhile, but an entry
@@ -28,10 +33,10 @@ static void set_aside(known_keys *keys, known_key *key, micros time)
 
 bool lapse_retirements_order(known_keys *keys, const void *key, size_t size, micros time)
 {
-    if (!lapse_outbox_order(keys->outboxes[shard_of(key, size)], (order){CHANGE_RETIRE, time, size},
-                            key))
+    if (!lapse_outbox_order(&keys->outboxes[shard_of(key, size)],
+                            (order){CHANGE_RETIRE, time, size}, key))
         return false;
-    known_key *known = lapse_keys_record(keys, key, size);
+    known_key *known = lapse_keys_record(keys, lapse_interner_add(keys->ids, key, size));
     if (known && known->last <= time)
         set_aside(keys, known, time);
     return true;
@@ -40,7 +45,8 @@ bool lapse_retirements_order(known_keys *keys, const void *key, size_t size, mic
 bool lapse_retirements_note(known_keys *keys, const lapse_store_event *event, bool was_down,
                             micros time, micros offset, micros now)
 {
-    known_key *key = lapse_keys_record(keys, event->key, event->size);
+    known_key *key =
+        lapse_keys_record(keys, lapse_interner_add(keys->ids, event->key, event->size));
     if (!key)
         return was_down;
     /* What this watcher knows to be later: a beat of its own, an expectation, or a transition. */
@@ -68,7 +74,7 @@ void lapse_retirements_repeat(known_keys *keys, unsigned shard)
         const known_key *key = key_by_id(keys, keys->retirements[i].id);
         interned_key name = lapse_interner_key(keys->ids, key->id);
         if (key->listed && key->shard == shard)
-            lapse_outbox_order(keys->outboxes[shard],
+            lapse_outbox_order(&keys->outboxes[shard],
                                (order){key->history == SEEN_GONE ? CHANGE_GONE : CHANGE_RETIRE,
                                        keys->retirements[i].time, name.size},
                                name.data);

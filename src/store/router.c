@@ -45,9 +45,8 @@ void lapse_router_init(router *self)
     for (size_t i = 0; i < url->seed_count; i++)
         node_at(self, url->primary[0] ? &(address){} : &url->seeds[i]);
     self->sentinels.link.settings = &self->settings;
-    node *first = self->nodes;
     for (route *way = self->routes; way < self->routes + SHARDS; way++)
-        *way = (route){first, first, .health = HEALTH_UNKNOWN};
+        *way = (route){self->nodes, self->nodes, .health = HEALTH_UNKNOWN};
 }
 
 void lapse_router_close(router *self)
@@ -87,7 +86,7 @@ static void set_back(router *self, route *way, bool refused, const char *problem
     if (all_tried)
         way->health = refused ? HEALTH_REFUSED : HEALTH_AWAY;
     way->home = way->current = another_node(self, way->current);
-    way->retry_at = all_tried ? now + self->retry_delay : now;
+    way->retry_at = all_tried ? now + self->interval : now;
 }
 
 /* Gives up a connection. Unless it failed, its shards just try again on a new one. */
@@ -221,8 +220,7 @@ static bool is_list(const redisReply *reply, size_t least)
     return reply->type == REDIS_REPLY_ARRAY && reply->elements >= least;
 }
 
-/* Each range of slots is its two ends, and then its servers. No host means the one that was asked.
- */
+/* A range of slots is its two ends, and then its servers. No host means the one that was asked. */
 static void learn_nodes(router *self, node *server, const redisReply *ranges)
 {
     server->is_standalone = ranges->type == REDIS_REPLY_ERROR && strstr(ranges->str, "disabled");

@@ -34,7 +34,7 @@ typedef struct {
 
 typedef struct {
     link_settings settings;
-    micros retry_delay;
+    micros interval; /* the longest wait between a shard's requests, and so between tries */
     sentinel_client sentinels;
     node nodes[MAX_NODES];
     size_t node_count;
@@ -43,7 +43,7 @@ typedef struct {
     char problems[2][MAX_HOST + PROBLEM_SIZE + 16]; /* the latest of being away, and of refusal */
 } router;
 
-/* `self` is zeroed, but for `settings` and `retry_delay`. */
+/* `self` is zeroed, but for `settings` and `interval`. */
 void lapse_router_init(router *self);
 
 void lapse_router_close(router *self);

@@ -24,8 +24,7 @@ typedef struct {
     micros next; /* when to call again, if the socket stays quiet */
 } sentinel_news;
 
-/* While the primary is `in_trouble`, each question goes to another sentinel, which may know more.
- */
+/* While the primary is `in_trouble`, each question goes to another, which may know more. */
 sentinel_news lapse_sentinel_work(sentinel_client *self, bool in_trouble, micros now);
 
 #endif

@@ -17,7 +17,7 @@ constexpr size_t MAX_CLASSES = 255;
 
 /* All zeros is empty. */
 typedef struct {
-    byte_queue text;
+    byte_queue text; /* a NUL follows it */
     micros forget_after, timeouts[MAX_CLASSES], shortest;
     pattern_table patterns; /* whose values are classes */
     uint8_t edition;        /* it changes when they do */

@@ -16,17 +16,10 @@ void lapse_store_fit_pace(lapse_store *store)
 {
     micros shortest = store->settings.shortest;
     /* Also the longest that another watcher's `up` waits to be read. */
-    store->interval = earlier(shortest / 16, MILLISECONDS(250));
-    store->tick = earlier(store->interval, MILLISECONDS(36));
-    store->router.retry_delay = store->interval;
+    store->router.interval = earlier(shortest / 16, MILLISECONDS(250));
+    store->tick = earlier(store->router.interval, MILLISECONDS(36));
     store->router.settings.patience =
         later(earlier(shortest / 4, MILLISECONDS(5000)), MILLISECONDS(250));
-}
-
-/* NULL leaves it empty. False if it does not fit. */
-static bool copy_text(char *to, const char *text, size_t limit)
-{
-    return !text || snprintf(to, limit + 1, "%s", text) <= (int)limit;
 }
 
 static bool copy_name(char *to, const char *name, size_t limit)

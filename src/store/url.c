@@ -128,11 +128,8 @@ const char *lapse_url_parse(const char *text, const char *password, store_url *u
         return problem;
     if (skip(&text, "/") && *text && (!read_number(&text, INT32_MAX, &url->database) || *text))
         return "only a database number may follow the / in the URL";
-    if (password && !url->password[0]) {
-        if (strlen(password) > MAX_CREDENTIAL)
-            return "the password is longer than 8192 bytes";
-        memcpy(url->password, password, strlen(password) + 1);
-    }
+    if (!url->password[0] && !copy_text(url->password, password, MAX_CREDENTIAL))
+        return "the password is longer than 8192 bytes";
     /* Clients disagree on whether a lone word before the @ is the user or the password. */
     if (url->user[0] && !url->password[0])
         return "the URL has a user but no password: write USER:PASSWORD@ or :PASSWORD@";

@@ -3,8 +3,8 @@
 #ifndef LAPSE_STORE_URL_H
 #define LAPSE_STORE_URL_H
 
-#include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 
 /* What the name of a host, or of a monitor, is made of. */
@@ -33,6 +33,12 @@ typedef struct {
     char user[MAX_CREDENTIAL + 1], password[MAX_CREDENTIAL + 1]; /* empty: none */
     uint32_t database;
 } store_url;
+
+/* NULL leaves it empty. False if it does not fit. */
+static inline bool copy_text(char *to, const char *text, size_t limit)
+{
+    return !text || snprintf(to, limit + 1, "%s", text) <= (int)limit;
+}
 
 static inline bool has_choice_of_servers(const store_url *url)
 {

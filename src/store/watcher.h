@@ -49,7 +49,6 @@ struct lapse_store {
     shared_settings settings;
     long long rank; /* of the settings, which script/exchange.lua explains; 0 at first */
     bool imposes, lagging, waiting, leaving;
-    micros interval; /* the longest wait between requests */
 
     /*
      * Requests wait for a multiple of this on the shard's clock. Beats then travel in company, the
@@ -63,8 +62,7 @@ struct lapse_store {
     micros vouched;  /* every beat before this has been given */
     micros doubt;    /* the latest time that was doubtful here; or 0 */
 
-    /* The shards' clocks are at least this far ahead; `unproven` is a reading that may add to it.
-     */
+    /* The shards' clocks are at least this far ahead; the reading `unproven` may add to that. */
     micros least_offset, unproven;
 
     known_keys keys;

@@ -5,6 +5,10 @@
  * Three real watchers, a primary and a replica, under faults that are drawn at random and overlap.
  * Keys live, die and return. A key keeps to one watcher or picks one for each beat; like a load
  * balancer, it loses a beat to a sick watcher before it turns to another. chaos_rule.c judges.
+ *
+ * Faults come in storms with calm between them, since rule 1 decides only in clear time. One
+ * watcher takes datagrams, which are timed on arrival. The others read pipes, and time a beat as
+ * they read it.
  */
 #include <fcntl.h>
 #include <inttypes.h>
@@ -12,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -48,13 +53,16 @@ typedef struct {
 
 typedef struct {
     process process; /* its pid is 0 while it is dead */
-    int socket;
+    int socket;      /* or -1, if it reads a pipe */
     fault trouble;
     size_t held;
     char unread[65536];
 } watcher;
 
-static int64_t seconds = 25, now;
+constexpr int64_t CALM = 5000;
+constexpr int64_t STORM = 10000;
+
+static int64_t seconds = 30, start, now;
 static uint64_t seed = 1;
 static watcher watchers[WATCHERS];
 static redis_server servers[2];
@@ -91,10 +99,11 @@ static void start_watcher(size_t index)
     char url[64], name[] = {(char)('a' + index), '\0'};
     watcher *self = &watchers[index];
     snprintf(url, sizeof url, "%s,127.0.0.1:%d", servers[0].url, servers[1].port.number);
-    self->process = process_start(WATCH("--timeout", "1s", "--timeouts", "timeouts", "--udp",
-                                        "127.0.0.1:0", "--store", url, "--watcher", name),
-                                  nullptr);
-    self->socket = connect_to(await_port(&self->process, "listening on "), SOCK_DGRAM);
+    self->process =
+        process_start(WATCH("--timeout", "1s", "--timeouts", "timeouts", "--store", url,
+                            "--watcher", name, index ? nullptr : "--udp", "127.0.0.1:0"),
+                      nullptr);
+    self->socket = index ? -1 : connect_to(await_port(&self->process, "listening on "), SOCK_DGRAM);
     self->held = 0;
     fcntl(self->process.output, F_SETFL, O_NONBLOCK);
     fcntl(self->process.errors, F_SETFL, O_NONBLOCK);
@@ -136,7 +145,8 @@ static void end_watcher(size_t index)
     read_lines(index);
     process_result result = process_finish(&self->process, nullptr, 0);
     process_result_free(&result);
-    close(self->socket);
+    if (self->socket >= 0)
+        close(self->socket);
 }
 
 /* Empty lines fill its pipe, which is then not read. */
@@ -149,6 +159,13 @@ static void block_output(const process *child)
     while (write(pipe, filler, sizeof filler) > 0)
         continue;
     close(pipe);
+}
+
+/* When the next fault comes: within `most`, unless it is calm then. */
+static int64_t next_fault(int64_t most)
+{
+    int64_t time = now + between(200, most), into = (time - start) % (CALM + STORM);
+    return into < CALM ? time - into + CALM + between(0, most / 2) : time;
 }
 
 static fault draw(fault_kind first, fault_kind last, const char *who)
@@ -165,6 +182,9 @@ static void upset_watcher(size_t index)
     watcher *self = &watchers[index];
     fault_kind was = self->trouble.kind;
     if (was == WELL) {
+        /* A beat that waited out the fault in a pipe would be timed after it. */
+        for (int unread; ioctl(self->process.input, FIONREAD, &unread) == 0 && unread > 0;)
+            sleep_ms(1);
         self->trouble = draw(KILL, BLOCK, (char[]){(char)('0' + index), '\0'});
         static const int signals[] = {
             [KILL] = SIGKILL, [RESTART] = SIGTERM, [STOP] = SIGSTOP, [BLOCK] = 0};
@@ -178,7 +198,7 @@ static void upset_watcher(size_t index)
         start_watcher(index);
     }
     kill(self->process.pid, SIGCONT);
-    self->trouble = (fault){WELL, now + between(200, 12000)};
+    self->trouble = (fault){WELL, next_fault(12000)};
 }
 
 static void upset_store(void)
@@ -211,7 +231,7 @@ static void mend_store(void)
     else
         start_server(was);
     redis_server_shift_clocks(0);
-    store_trouble = (fault){WELL, now + between(200, 10000)};
+    store_trouble = (fault){WELL, next_fault(10000)};
 }
 
 static void run_key(size_t index)
@@ -221,7 +241,9 @@ static void run_key(size_t index)
         keys[index].alive = !keys[index].alive;
         keys[index].turns_at =
             now + (keys[index].alive ? between(2000, 40000) : between(1000, 12000));
-        keys[index].period = between(timeout / 8, timeout * 9 / 10);
+        int64_t fraction =
+            timeout / (index % 4 ? between(2, 5) : 2) - between(0, 2) * between(0, 10);
+        keys[index].period = index % 2 ? between(timeout / 8, timeout * 9 / 10) : fraction;
     }
     if (!keys[index].alive || now < keys[index].next_beat)
         return;
@@ -231,12 +253,16 @@ static void run_key(size_t index)
     for (size_t i = 0; i < WATCHERS && keys[index].lost_one && watchers[*home].trouble.kind; i++)
         *home = (*home + 1) % WATCHERS;
     keys[index].lost_one = watchers[*home].trouble.kind != WELL;
-    keys[index].next_beat = now + keys[index].period;
+    bool on_time = now < keys[index].next_beat + keys[index].period / 2;
+    keys[index].next_beat = (on_time ? keys[index].next_beat : now) + keys[index].period;
     char key[16];
+    size_t size = (size_t)sprintf(key, "%c%zu\n", timeout > 1000 ? 's' : 'k', index);
+    const watcher *to = &watchers[*home];
+    if (to->socket < 0 && to->trouble.kind == WELL)
+        send_text(&to->process, key);
     /* The port of a watcher that has ended is no longer ours to send to. */
-    if (watchers[*home].trouble.kind != KILL && watchers[*home].trouble.kind != RESTART)
-        send(watchers[*home].socket, key,
-             (size_t)sprintf(key, "%c%zu", timeout > 1000 ? 's' : 'k', index), 0);
+    if (to->socket >= 0 && to->trouble.kind != KILL && to->trouble.kind != RESTART)
+        send(to->socket, key, size, 0);
     rule_beat(index, *home, wall_microseconds() / 1000);
 }
 
@@ -253,6 +279,7 @@ static void run_step(void)
         if (now >= watchers[i].trouble.until)
             upset_watcher(i);
         state.sick[i] = watchers[i].trouble.kind != WELL;
+        state.has_left[i] = watchers[i].trouble.kind == RESTART;
         if (watchers[i].trouble.kind != BLOCK)
             read_lines(i);
     }
@@ -269,14 +296,16 @@ static void no_faults_accuse_a_living_key_or_hide_a_dead_one(void **)
         servers[i] = redis_server_start(ARGUMENTS("--repl-diskless-sync-delay", "0"));
         call(i, i ? "REPLICAOF 127.0.0.1 %d" : "PING", servers[0].port.number);
     }
-    int64_t start = wall_microseconds() / 1000;
-    store_trouble.until = start + between(1000, 5000);
+    now = start = wall_microseconds() / 1000;
+    store_trouble.until = next_fault(5000);
     for (size_t i = 0; i < WATCHERS; i++) {
         start_watcher(i);
-        watchers[i].trouble.until = start + between(1000, 5000);
+        watchers[i].trouble.until = next_fault(5000);
     }
-    for (size_t i = 0; i < KEYS; i++)
+    for (size_t i = 0; i < KEYS; i++) {
         keys[i].home = i / 3 % WATCHERS;
+        keys[i].next_beat = start + between(0, 500);
+    }
     for (now = start; now < start + 1000 * seconds; sleep_ms(5))
         run_step();
 

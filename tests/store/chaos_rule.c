@@ -16,8 +16,10 @@ constexpr int64_t SLACK = 700; /* a killed watcher's backlog holds verdicts for 
 typedef struct {
     int64_t time;
     size_t watcher;
-    bool sure;   /* its watcher stayed well for as long as it may keep a beat to itself */
-    bool wasted; /* its watcher had been gone for a timeout, which no longer leaves doubt */
+    int64_t settled; /* the time since then that could be judged */
+    bool sure; /* its watcher stayed well for long enough to read it, and to send it if it would */
+    bool
+        wasted; /* its watcher had been gone for a timeout, and the store could not be missing it */
 } beat;
 
 typedef struct {
@@ -35,6 +37,7 @@ typedef struct {
 static key_record keys[KEYS];
 static conditions present;
 static int64_t last_well[WATCHERS], last_step, deaf_until;
+static int64_t known_for[WATCHERS]; /* by the store, which then misses it if it falls silent */
 static rule_totals totals;
 
 static beat *beat_before(key_record *key, size_t back)
@@ -66,9 +69,9 @@ void rule_beat(size_t index, size_t watcher, int64_t now)
         for (size_t i = 0; i < WATCHERS; i++)
             key->held[i] = false;
     }
-    key->beats[key->count++ % HISTORY] =
-        (beat){now, watcher, !present.sick[watcher],
-               now - last_well[watcher] > timeout_of(index) - NOTICE};
+    key->beats[key->count++ % HISTORY] = (beat){
+        now, watcher, 0, !present.sick[watcher],
+        known_for[watcher] < RECOVERY && now - last_well[watcher] > timeout_of(index) - NOTICE};
     key->held[watcher] |= !present.sick[watcher];
     key->silent = 0;
     totals.beats++;
@@ -133,9 +136,12 @@ static void step_key(size_t index, int64_t judged, int64_t now)
 {
     key_record *key = &keys[index];
     int64_t timeout = timeout_of(index);
-    for (size_t back = 0; back < beats_kept(key) && beat_before(key, back)->time > now - timeout;
-         back++)
-        beat_before(key, back)->sure &= !present.sick[beat_before(key, back)->watcher];
+    for (size_t back = 0; back < beats_kept(key) && beat_before(key, back)->settled < NOTICE;
+         back++) {
+        beat *sent = beat_before(key, back);
+        sent->sure &= !present.sick[sent->watcher];
+        sent->settled += judged;
+    }
     if (present.loses_data || present.clock_is_set) {
         key->silent = key->beating = key->held_for = 0;
         key->down_may_be_lost |= present.loses_data;
@@ -149,7 +155,8 @@ static void step_key(size_t index, int64_t judged, int64_t now)
     key->beating = can_come_up && is_heard ? key->beating + judged : 0;
 
     /* A watcher that catches up prints old lines, so a wrong state has to last. */
-    bool hidden = key->held_for >= timeout && !key->is_down && key->silent > 2 * timeout + SLACK;
+    bool hidden =
+        key->held_for >= timeout && !key->is_down && key->silent > 9 * timeout / 4 + SLACK;
     if (!hidden || !judged)
         key->wrong_since = now;
     if (now - key->wrong_since > RECOVERY)
@@ -170,6 +177,11 @@ void rule_step(const conditions *state, int64_t now)
     /* A long step means that the whole machine may have stood still. */
     if (state->store_sick || !any_is_well(nullptr) || elapsed > 200)
         deaf_until = now + RECOVERY;
+    for (size_t i = 0; i < WATCHERS; i++) {
+        bool forgets = state->has_left[i] || state->loses_data || state->clock_is_set;
+        known_for[i] =
+            forgets ? 0 : known_for[i] + (state->sick[i] || now < deaf_until ? 0 : elapsed);
+    }
 
     for (size_t index = 0; index < KEYS; index++)
         step_key(index, now < deaf_until ? 0 : elapsed, now);

@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-constexpr size_t KEYS = 120;
+constexpr size_t KEYS = 600;
 constexpr size_t WATCHERS = 3;
 constexpr int64_t CLOCK_STEP_MS = 3'600'000;
 
@@ -20,8 +20,9 @@ static inline int64_t timeout_of(size_t key)
 }
 
 typedef struct {
-    bool sick[WATCHERS]; /* dead, stopped, or blocked on its output */
-    bool store_sick;     /* away, or its data or its clock are being upset */
+    bool sick[WATCHERS];     /* dead, stopped, or blocked on its output */
+    bool has_left[WATCHERS]; /* it is sick, but told the store that it was going */
+    bool store_sick;         /* away, or its data or its clock are being upset */
     bool loses_data, clock_is_set;
 } conditions;
 

@@ -227,23 +227,30 @@ static void a_named_watcher_goes_on_where_it_stopped(void **)
               fourth->seen[fourth->checked++ % fourth->count].kind == LAPSE_STORE_UP);
 }
 
-/* The pager prints the first transition and exits. The store then loses the second. */
+static void leave(member *watcher)
+{
+    lapse_store_leave(watcher->store);
+    await_notice(watcher, LAPSE_STORE_LEFT);
+}
+
+/* The pager prints a transition and exits. The store then loses the next one. */
 static void expect_lost_transition(lapse_store_event_kind lost, bool by_flush)
 {
     const lapse_store_options named = {.watcher_name = "pager"};
     member *other = join(), *pager = join_with(named);
     beat(other, "0");
     expect_next(pager, LAPSE_STORE_DOWN, "0");
+    leave(pager);
     if (!by_flush)
         COMMAND(&server, "SAVE");
     if (lost == LAPSE_STORE_DOWN) {
+        pager = join_with(named);
         other->last = 1;
         expect_next(pager, LAPSE_STORE_UP, "0");
+        leave(pager);
     }
-    lapse_store_leave(pager->store);
-    await_notice(pager, LAPSE_STORE_LEFT);
     other->last = lost == LAPSE_STORE_UP;
-    RUN_UNTIL(other->count == pager->count + 1);
+    RUN_UNTIL(other->count == (lost == LAPSE_STORE_UP ? 2 : 3));
     other->checked = other->count;
     if (by_flush)
         COMMAND(&server, "FLUSHALL");

@@ -130,7 +130,7 @@ local unsorted = state.sorting and range(UNSORTED, '-inf', '(+inf', STEP) or {}
 state.sorting = unsorted[1] ~= nil
 state.woke = state.idle and now or state.woke
 local seen, hearing, cause = survey_watchers()
-local judges = intent == 'stay' and state.serial - read_serial < PAGE - STEP
+local judges = may_judge == 1 and state.serial - read_serial < PAGE - STEP
 local soonest, plain, busy = judge(judges and STEP or 0, seen)
 busy = judges and (forget() or busy) or state.upgrade ~= nil
 
@@ -142,9 +142,9 @@ if state.idle and not idle then
 end
 local period = idle and IDLE_PATIENCE / 3 or state.cap / 2
 if dirty or idle ~= state.idle or soonest <= now or me.written + period < now or
-    intent == 'leave' or (idle and me.expires < now + IDLE_PATIENCE / 2) then
+    leaves == 1 or (idle and me.expires < now + IDLE_PATIENCE / 2) then
     state.idle, me.written, me.expires = idle, now, now + (idle and IDLE_PATIENCE or patience())
-    if intent == 'leave' then
+    if leaves == 1 then
         remove_watcher(id, now)
         state.cause = state.gone
     end
@@ -159,7 +159,7 @@ if has_room == 1 and (state.decided > read_time or state.serial > read_serial) t
     local start = digits(read_time) .. '-' .. digits(read_serial + 1)
     page = redis.call('XRANGE', EVENTS, start, '+', 'COUNT', PAGE)
 end
-local reports, cursor = answer_question()
+local reports, next_cursor = answer_question()
 local awaited = size_of(DUE) + (state.sorting and size_of(UNSORTED) or 0)
 local expected = state.graces[1] and redis.call('ZCOUNT', DUE, '-inf', '(0') or 0
 local has_more = #page == PAGE or has_room == 0 and read_serial < state.serial
@@ -170,5 +170,5 @@ return as_answer{
     lag = max(now - plain, 0), hearing = idle and hearing == DOUBTFUL and CLEAR or hearing,
     deaf = state.deaf, expected = expected, alive = awaited - expected, down = size_of(DOWN),
     read_time = read_time, read_serial = min(read_serial, state.serial), serial = state.serial,
-    has_more = has_more and 1 or 0, cause = idle and '' or cause, cursor = cursor, page = page,
-    unsorted = unsorted, reports = reports}
+    has_more = has_more and 1 or 0, cause = idle and '' or cause, cursor = next_cursor,
+    page = page, unsorted = unsorted, reports = reports}

@@ -45,9 +45,9 @@ end
 
 -- Returns a report of each key, and the cursor of the next part of a listing.
 local function answer_question()
-    local cursor, keys, reports = '0', question == 'key' and {subject} or {}, {}
-    if question == 'down' then
-        cursor, keys = unpack(redis.call('ZSCAN', DOWN, subject, 'COUNT', STEP))
+    local next_cursor, keys, reports = '0', {(select(2, cmsgpack.unpack(QUESTION)))}, {}
+    if cursor ~= '' then
+        next_cursor, keys = unpack(redis.call('ZSCAN', DOWN, cursor, 'COUNT', STEP))
     end
     for i = 1, #keys, 2 do
         local status, _, last, due = look_up(keys[i])
@@ -56,5 +56,5 @@ local function answer_question()
                 deadline = due and due < NEVER and due + state.shift or 0})
         end
     end
-    return reports, cursor
+    return reports, next_cursor
 end
