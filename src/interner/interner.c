@@ -18,8 +18,7 @@
 constexpr size_t TABLES = 256;
 constexpr size_t CHUNKS = 32;
 constexpr size_t INLINE_SIZE = 48;
-constexpr size_t PIPELINE_GAP = 16; /* enough hashing to fill the time of a cache miss */
-constexpr unsigned ROUNDS = 1;      /* SipHash-1-3, as in the monitor */
+constexpr unsigned ROUNDS = 1; /* SipHash-1-3, as in the monitor */
 
 typedef struct {
     uint32_t hash;
@@ -128,26 +127,26 @@ static entry *guess(const interner *self, uint64_t hash)
     return number ? entry_of(self, number) : nullptr;
 }
 
-/* A pipeline: the slot, the entry, and then a long key, each well after the one before. */
+/* Each miss shows where the next is: a slot, its entry, and then a long key. */
 void lapse_interner_hash_many(const interner *self, const lapse_beat *beats, size_t count,
                               uint64_t *hashes)
 {
-    /* Before a stage begins, its position has wrapped below 0 and so is beyond `count`. */
-    for (size_t first = 0; first < count + 2 * PIPELINE_GAP; first++) {
-        size_t i = first;
-        entry *item;
-        if (i < count) {
-            hashes[i] = hash_of(self, beats[i].key, beats[i].size);
-            const table *in = &self->tables[table_index(hashes[i])];
-            if (in->count)
-                prefetch(slot_at(in, hashes[i]));
-        }
-        if ((i -= PIPELINE_GAP) < count && (item = guess(self, hashes[i]))) {
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_of(self, beats[i].key, beats[i].size);
+        const table *in = &self->tables[table_index(hashes[i])];
+        if (in->count)
+            prefetch(slot_at(in, hashes[i]));
+    }
+    for (size_t i = 0; i < count; i++) {
+        entry *item = guess(self, hashes[i]);
+        if (item) {
             prefetch(item);
             prefetch(record_of(item));
         }
-        if ((i -= PIPELINE_GAP) < count && beats[i].size > INLINE_SIZE &&
-            (item = guess(self, hashes[i]))) {
+    }
+    for (size_t i = 0; i < count; i++) {
+        const entry *item = beats[i].size > INLINE_SIZE ? guess(self, hashes[i]) : nullptr;
+        if (item) {
             prefetch(item->key);
             prefetch(item->key + item->size);
         }

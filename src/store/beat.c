@@ -2,7 +2,7 @@
 /* What the caller says of keys. Nothing here does I/O. */
 #include "watcher.h"
 
-constexpr size_t SLICE = 512; /* beats whose cache misses overlap */
+constexpr size_t SLICE = 16; /* beats whose cache misses overlap; more crowd the cache */
 
 static int check_key(const lapse_store *store, size_t size)
 {
