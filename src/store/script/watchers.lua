@@ -33,7 +33,7 @@ local function stop_missing_watchers()
     for i = #state.missing, 1, -1 do
         local watcher = state.missing[i]
         if watcher.who == id or watcher.who == name or watcher.since + MISSED_FOR < now then
-            end_row(now, table.remove(state.missing, i).label .. ' has gone')
+            end_row(now, table.remove(state.missing, i).label .. ' was away')
             dirty = true
         end
     end
