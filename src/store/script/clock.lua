@@ -89,7 +89,7 @@ local function row_start(timeout)
     return max(state.missing[1] and now or state.clear_since, latest_going() + timeout)
 end
 
--- The rule. Keys last heard before the time that this returns are down. `seen` is survey_watchers's.
+-- The rule, given survey_watchers. Keys last heard before the time that this returns are down.
 -- A watcher that fell silent may hold a beat up to a quarter of a timeout after one that it sent.
 local function verdict_limit(timeout, seen)
     local in_a_row, in_all = seen.reported - timeout, look_back(seen.taken_in, 2 * timeout)

@@ -94,7 +94,8 @@ end
 -- backlog through a time. No watcher that has fallen silent wrote after the `last_word`.
 -- Also returns what kind of time it is; and, if verdicts wait, why.
 local function survey_watchers()
-    local seen, late, waiting, behind = {reported = now, taken_in = now, last_word = state.last_word}
+    local seen = {reported = now, taken_in = now, last_word = state.last_word}
+    local late, waiting, behind
     for key, watcher in pairs(state.watchers) do
         seen.reported = min(seen.reported, watcher.through)
         if key ~= id and watcher.written + state.cap < now then
