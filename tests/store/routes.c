@@ -4,6 +4,7 @@
 
 #include <openssl/ssl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -160,6 +161,8 @@ static redis_server start_sentinel(const char *name, const redis_server *target,
     redis_server sentinel = {.port = reserve_port()};
     snprintf(path, sizeof path, "%s/sentinel-%d", server.folder, sentinel.port.number);
     FILE *file = fopen(path, "w");
+    if (!file)
+        abort();
     fprintf(file, "bind 127.0.0.1\nport %d\nsentinel monitor %s 127.0.0.1 %d 1\n%s\n",
             sentinel.port.number, name, target->port.number, more);
     fclose(file);
