@@ -80,6 +80,7 @@ void redis_server_stop_clocks(long long microseconds)
 {
     redis_server_shift_clocks(0);
     clock_shift[1] = microseconds;
+    usleep(1100); /* Valkey reads the time of day at most once in a millisecond */
 }
 
 const char *redis_server_program(void)
