@@ -258,6 +258,9 @@ static void run_key(size_t index)
     char key[16];
     size_t size = (size_t)sprintf(key, "%c%zu\n", timeout > 1000 ? 's' : 'k', index);
     const watcher *to = &watchers[*home];
+    /* A pipe loses nothing, and would time the beat after the fault. So there the key skips one. */
+    if (to->socket < 0 && (to->trouble.kind == STOP || to->trouble.kind == BLOCK))
+        return;
     if (to->socket < 0 && to->trouble.kind == WELL)
         send_text(&to->process, key);
     /* The port of a watcher that has ended is no longer ours to send to. */
