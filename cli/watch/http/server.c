@@ -28,6 +28,16 @@ constexpr unsigned STALLED_SECONDS = 20;
 constexpr size_t RUNS_TO_A_TURN = 4;
 constexpr size_t OTHER_DESCRIPTORS = 64;
 
+/*
+ * MHD_USE_NO_THREAD_SAFETY. Without it, libmicrohttpd 1.0 only queues a connection that is added,
+ * and its requests would be read after the verdicts. Earlier versions lack the name and ignore the
+ * bit, and a program that was built with one of them may run with 1.0.
+ */
+constexpr unsigned ONE_THREAD = 1U << 19;
+#if MHD_VERSION >= 0x00097707
+static_assert(ONE_THREAD == MHD_USE_NO_THREAD_SAFETY);
+#endif
+
 constexpr int64_t LEAST_IDLE_TO_EVICT = 250 * MILLISECOND;
 constexpr int64_t CROWD_CHECK = 10 * MILLISECOND;
 /* What a round gives to listings and new requests. */
@@ -153,8 +163,8 @@ int http_open(http_server *self, const listen_address *address, intake *beats)
         self->clients[i].socket = -1;
     self->most_clients = allow_connections();
     self->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET, 0, nullptr, nullptr,
-        serve, self, MHD_OPTION_CONNECTION_LIMIT, (unsigned)HTTP_MAX_CONNECTIONS,
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET | ONE_THREAD, 0,
+        nullptr, nullptr, serve, self, MHD_OPTION_CONNECTION_LIMIT, (unsigned)HTTP_MAX_CONNECTIONS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, MAX_HEAD_SIZE, MHD_OPTION_CONNECTION_TIMEOUT,
         IDLE_SECONDS, MHD_OPTION_NOTIFY_CONNECTION, track_client, self,
         MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, nullptr, MHD_OPTION_END);
