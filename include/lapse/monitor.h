@@ -103,8 +103,9 @@ typedef struct lapse_beat {
 
 /*
  * Applies `beats` in order, overlapping their cache misses: with many keys, a few hundred at a time
- * go several times as fast as single calls. One that fails does not stop the rest. Returns how many
- * failed.
+ * go several times as fast as single calls. One that fails does not stop the rest; but once a new
+ * key has found no memory, the batch refuses others that need as much without asking again. Returns
+ * how many failed.
  */
 LAPSE_API size_t lapse_monitor_beat_many(lapse_monitor *monitor, lapse_beat *beats, size_t count);
 
@@ -117,14 +118,14 @@ LAPSE_API size_t lapse_monitor_beat_many(lapse_monitor *monitor, lapse_beat *bea
  */
 typedef enum {
     LAPSE_TIME_CLEAR,    /* every beat that is sent is heard */
-    LAPSE_TIME_DOUBTFUL, /* beats may be lost or held back; it ends the row */
+    LAPSE_TIME_DOUBTFUL, /* beats may be lost; it ends the row */
     LAPSE_TIME_DEAF      /* nobody can judge; it ends the row, and is no silence at all */
 } lapse_hearing;
 
 /*
  * Says what kind of time follows `now`; a monitor starts clear. The row ends for every key that has
  * not yet been found down, so a loss that you learn of late still counts if you tell it before you
- * poll. O(1).
+ * poll. O(1), but see lapse_monitor_vouch.
  */
 LAPSE_API void lapse_monitor_set_hearing(lapse_monitor *monitor, lapse_hearing hearing,
                                          lapse_tick now);
@@ -135,6 +136,21 @@ LAPSE_API void lapse_monitor_set_hearing(lapse_monitor *monitor, lapse_hearing h
  * whatever later times the beats and polls give. It goes with `forgive_late`.
  */
 LAPSE_API void lapse_monitor_judge_at(lapse_monitor *monitor, lapse_tick now);
+
+/*
+ * For beats that are held back and not lost, as behind a full pipe. While `waiting`, a poll finds a
+ * key down only at twice its timeout. The row goes on, so the verdicts that were put off are due as
+ * soon as the wait ends. It goes with `forgive_late`. O(1).
+ */
+LAPSE_API void lapse_monitor_set_waiting(lapse_monitor *monitor, bool waiting);
+
+/*
+ * For a source that can fail unnoticed: says that it has worked up to `now`. From the first call
+ * on, polls and lapse_monitor_get_silence count time only up to the latest one. O(1). If the
+ * hearing then turns deaf, so does the time since the latest call, at the cost of a pass over all
+ * keys.
+ */
+LAPSE_API void lapse_monitor_vouch(lapse_monitor *monitor, lapse_tick now);
 
 /* Changes the option `stall`; 1 counts as 2. */
 LAPSE_API void lapse_monitor_set_stall(lapse_monitor *monitor, lapse_tick stall);
@@ -235,6 +251,9 @@ LAPSE_API int lapse_monitor_resume(lapse_monitor *monitor, const lapse_key_info 
  */
 LAPSE_API bool lapse_monitor_set_timeout(lapse_monitor *monitor, lapse_key_id id,
                                          lapse_tick timeout);
+
+/* Exempts a key from `forget_after` until it is removed. Returns whether `id` names a key. O(1). */
+LAPSE_API bool lapse_monitor_keep(lapse_monitor *monitor, lapse_key_id id);
 
 /*
  * Finds the `id` of each `key` in `beats`, as fast as lapse_monitor_beat_many, but applies no beat

@@ -144,6 +144,14 @@ static ALWAYS_INLINE void fetch_long_key(const lapse_beat *beat, const beat_in_f
     }
 }
 
+/* An allocation that fails costs several system calls, so a batch does not repeat it. */
+[[gnu::noinline]] static int refuse_key(lapse_monitor *monitor, size_t size, int error)
+{
+    if (error == LAPSE_ENOMEM)
+        monitor->unaffordable = fewer(monitor->unaffordable, size > INLINE_KEY_SIZE ? size : 0);
+    return error;
+}
+
 static ALWAYS_INLINE int finish_beat(lapse_monitor *monitor, lapse_beat *beat, uint64_t hash,
                                      bool apply)
 {
@@ -153,7 +161,7 @@ static ALWAYS_INLINE int finish_beat(lapse_monitor *monitor, lapse_beat *beat, u
     if (beat->key) {
         int error = find_or_add(monitor, beat->key, beat->size, hash, &entry);
         if (error)
-            return error;
+            return refuse_key(monitor, beat->size, error);
         beat->id = entry->id;
     } else if (!(entry = table_get(&monitor->table, beat->id))) {
         return LAPSE_EINVAL;
@@ -182,6 +190,7 @@ static ALWAYS_INLINE size_t run_pipeline(lapse_monitor *monitor, lapse_beat *bea
             failed += result < 0;
         }
     }
+    monitor->unaffordable = SIZE_MAX;
     return failed;
 }
 

@@ -17,6 +17,8 @@ int lapse_monitor_add_entry(lapse_monitor *monitor, const void *key, size_t size
     if (!spare && monitor->table.entry_count == monitor->options.max_keys &&
         !(spare = lapse_table_spare(&monitor->table, monitor->polled)))
         return LAPSE_EFULL;
+    if (size >= monitor->unaffordable)
+        return LAPSE_ENOMEM;
     key_entry *added = lapse_table_add(&monitor->table, key, size, hash, spare);
     if (!added)
         return LAPSE_ENOMEM;
@@ -156,6 +158,17 @@ bool lapse_monitor_set_data(lapse_monitor *monitor, lapse_key_id id, void *data)
         entry->has_data = true;
     }
     return entry != nullptr;
+}
+
+bool lapse_monitor_keep(lapse_monitor *monitor, lapse_key_id id)
+{
+    key_entry *entry = table_get(&monitor->table, id);
+    if (!entry)
+        return false;
+    entry->kept = true;
+    if (entry->status == LAPSE_KEY_DOWN)
+        set_timer(monitor, entry, LAPSE_NEVER);
+    return true;
 }
 
 bool lapse_monitor_remove(lapse_monitor *monitor, lapse_key_id id)

@@ -22,7 +22,11 @@ lapse_monitor *lapse_monitor_new(const lapse_monitor_options *options, lapse_tic
         errno = ENOMEM;
         return nullptr;
     }
-    *monitor = (lapse_monitor){.judged_at = LAPSE_NEVER, .longest_key = 1};
+    *monitor = (lapse_monitor){.judged_at = LAPSE_NEVER,
+                               .vouched = LAPSE_NEVER,
+                               .next_held = ID_SET_NONE,
+                               .unaffordable = SIZE_MAX,
+                               .longest_key = 1};
     monitor->options = chosen;
     monitor->timeouts[0] = chosen.timeout;
     if (!chosen.max_keys)
@@ -30,7 +34,10 @@ lapse_monitor *lapse_monitor_new(const lapse_monitor_options *options, lapse_tic
     lapse_monitor_set_stall(monitor, chosen.stall);
     observe_time(monitor, now);
 
-    if (lapse_table_init(&monitor->table))
+    /* With room in the backlog, a monitor that is polled can always take one key back up. */
+    if (!lapse_backlog_reserve(&monitor->backlog))
+        errno = ENOMEM;
+    else if (lapse_table_init(&monitor->table))
         return monitor;
     int cause = errno;
     lapse_monitor_free(monitor);
@@ -75,6 +82,13 @@ static void on_timer(lapse_monitor *monitor, key_entry *entry, lapse_tick judged
         lapse_silence_put_off(monitor, entry, deadline);
         return;
     }
+    if (!down && monitor->waiting) {
+        deadline = lapse_silence_bound(monitor, entry);
+        if (deadline >= judged) {
+            lapse_silence_hold(monitor, entry, deadline);
+            return;
+        }
+    }
     entry->due = LAPSE_NEVER;
     entry->named = true;
     hand_out(monitor, (backlog_item){entry, caller_time(monitor, deadline), entry->last_beat,
@@ -88,10 +102,19 @@ static void on_timer(lapse_monitor *monitor, key_entry *entry, lapse_tick judged
     }
 }
 
+static bool has_keys_to_release(const lapse_monitor *monitor)
+{
+    return !monitor->waiting && monitor->next_held != ID_SET_NONE;
+}
+
 /* Looks at up to `most` timers that may be due. Returns whether that was all. */
 static bool fire_timers(lapse_monitor *monitor, size_t most)
 {
-    lapse_tick judged = earlier(monitor->awake, monitor->judged_at);
+    if (has_keys_to_release(monitor)) { /* all of them first, so that they fire in order */
+        lapse_silence_release(monitor, most);
+        return false;
+    }
+    lapse_tick judged = earlier(monitor->awake, earlier(monitor->judged_at, monitor->vouched));
     lapse_due due[POLL_BATCH];
     size_t count = lapse_timetable_take(monitor->table.timers, judged, due, most);
     for (size_t i = 0; i < count; i++)
@@ -166,12 +189,12 @@ bool lapse_monitor_poll(lapse_monitor *monitor, lapse_tick now, lapse_transition
 
 lapse_tick lapse_monitor_next(lapse_monitor *monitor)
 {
-    if (monitor->behind || !lapse_backlog_empty(&monitor->backlog))
+    if (monitor->behind || has_keys_to_release(monitor) || !lapse_backlog_empty(&monitor->backlog))
         return monitor->now;
     lapse_tick due = lapse_timetable_next(monitor->table.timers);
     if (monitor->hearing == LAPSE_TIME_DEAF && due > monitor->awake)
         return LAPSE_NEVER;
-    lapse_tick next = caller_time(monitor, due);
+    lapse_tick next = due > monitor->vouched ? LAPSE_NEVER : caller_time(monitor, due);
     if (monitor->options.stall && any_key_awaited(monitor))
         next = earlier(next, saturating_sum(monitor->now, monitor->options.stall / 2));
     return later(next, monitor->now);

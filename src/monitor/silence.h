@@ -8,6 +8,9 @@
  * says whether doubt has put the verdict off, and if so the timer is set again, at most three
  * times. So doubt costs a beat nothing, and a change of hearing is O(1).
  *
+ * While beats wait, a key whose deadline has passed is held: its timer is set for twice the
+ * timeout, and is set back when the wait ends.
+ *
  * A key's timer and its timeout then tell when its silence began. A key for which they do not, or
  * whose timeout is not among the shared ones, is `detailed`: it has a silence_detail.
  */
@@ -19,11 +22,20 @@
 /* The last tick on which the key is not down, if time is clear from now on. */
 lapse_tick lapse_silence_deadline(const lapse_monitor *monitor, const key_entry *entry);
 
+/* The same while beats wait, when only twice the timeout puts it down. */
+lapse_tick lapse_silence_bound(const lapse_monitor *monitor, const key_entry *entry);
+
 /* Keeps `silence` for the key, and sets its timer. */
 void lapse_silence_await(lapse_monitor *monitor, key_entry *entry, silence_detail silence);
 
 /* For a key whose timer has fired before its deadline. */
 void lapse_silence_put_off(lapse_monitor *monitor, key_entry *entry, lapse_tick deadline);
+
+/* For a key whose timer has fired after its deadline but before its `bound`, while beats wait. */
+void lapse_silence_hold(lapse_monitor *monitor, key_entry *entry, lapse_tick bound);
+
+/* Sets back the timers of up to `most` held keys. */
+void lapse_silence_release(lapse_monitor *monitor, size_t most);
 
 /* Starts a silence now. `timeout` is for this one alone; 0 is the key's own. */
 void lapse_silence_begin(lapse_monitor *monitor, key_entry *entry, lapse_tick timeout);

@@ -32,6 +32,10 @@ struct lapse_monitor {
     lapse_hearing hearing;
     lapse_tick clear_since; /* awake; see row_start */
     lapse_tick judged_at;   /* awake: no poll looks past it */
+    lapse_tick vouched;     /* awake: nor past this; LAPSE_NEVER if the caller does not vouch */
+    bool waiting;           /* beats are, so only twice the timeout puts a key down */
+    lapse_key_id next_held; /* no held key has a lower id; ID_SET_NONE if there is none */
+    size_t unaffordable;    /* during a batch, a size of key that found no memory; or SIZE_MAX */
     backlog_queue backlog;
     bool behind;              /* the latest poll did not catch up */
     uint64_t polled;          /* transitions handed out */
@@ -132,7 +136,7 @@ static inline void set_key_status(lapse_monitor *monitor, key_entry *entry, laps
 static inline void set_key_down(lapse_monitor *monitor, key_entry *entry)
 {
     set_key_status(monitor, entry, LAPSE_KEY_DOWN);
-    if (monitor->options.forget_after)
+    if (monitor->options.forget_after && !entry->kept)
         set_timer(monitor, entry, saturating_sum(monitor->awake, monitor->options.forget_after));
 }
 

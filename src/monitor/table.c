@@ -34,6 +34,7 @@ void lapse_table_free(key_table *table)
     lapse_array_free(&table->details);
     lapse_id_set_free(&table->present);
     lapse_id_set_free(&table->down);
+    lapse_id_set_free(&table->held);
     lapse_timetable_free(table->timers);
     lapse_index_free(&table->index);
 }
@@ -50,6 +51,7 @@ static bool reserve_id(key_table *table, lapse_key_id id)
            lapse_array_reserve(&table->data, id, sizeof(void *)) &&
            lapse_array_reserve(&table->details, id, sizeof(silence_detail)) &&
            lapse_id_set_reserve(&table->present, id) && lapse_id_set_reserve(&table->down, id) &&
+           lapse_id_set_reserve(&table->held, id) &&
            lapse_timetable_resize(table->timers, (size_t)id + 1) == 0;
 }
 

@@ -48,6 +48,7 @@ typedef struct key_entry {
     uint8_t detailed : 1;   /* see silence.h */
     uint8_t has_data : 1;   /* so that unused user pointers are never written or read */
     uint8_t named : 1;      /* by some transition */
+    uint8_t kept : 1;       /* it is never forgotten */
     union {
         unsigned char inside[INLINE_KEY_SIZE]; /* padded with zeros */
         unsigned char *outside;
@@ -63,6 +64,7 @@ typedef struct {
     lapse_tick grace_end; /* the length of silence that a grace allows; or 0 */
     lapse_tick timeout;   /* for this silence alone; or 0 */
     lapse_tick own_timeout;
+    lapse_tick held_due; /* when its timer fired, if waiting beats hold the verdict; or 0 */
 } silence_detail;
 
 typedef struct {
@@ -72,6 +74,7 @@ typedef struct {
     lapse_timetable *timers; /* by id */
     stable_array entries, data, details;
     id_set present, down;
+    id_set held;          /* every key that has a `held_due`, and some that had one */
     uint32_t entry_count; /* removed ones too */
     size_t outside_count; /* entries whose key is allocated */
     key_entry *free, *oldest_held, *newest_held;

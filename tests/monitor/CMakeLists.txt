@@ -1,5 +1,6 @@
 lapse_test(monitor SOURCES behaviour.c)
 lapse_test(monitor_model SOURCES model.c)
+lapse_test(monitor_sources SOURCES sources.c)
 lapse_test(monitor_memory SOURCES memory.c FAILING_ALLOC)
 
 # A program of its own, so that the others need only cmocka.

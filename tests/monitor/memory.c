@@ -71,6 +71,27 @@ static void beats_fail_cleanly_at_every_allocation_and_polls_need_none(void **)
     assert_int_equal(alloc_live_bytes(), before);
 }
 
+static void a_batch_asks_once_for_memory_that_is_not_there(void **)
+{
+    constexpr size_t KEYS = 1000;
+    static uint64_t keys[KEYS];
+    static lapse_beat beats[KEYS];
+    for (size_t i = 0; i < KEYS; i++) {
+        keys[i] = i;
+        beats[i] = (lapse_beat){.key = &keys[i % (KEYS - 1)], .size = sizeof *keys};
+    }
+    lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 10);
+    assert_int_equal(lapse_monitor_beat_many(monitor, beats, 1), 0);
+    assert_int_equal(drain(monitor, 11), 1);
+    alloc_fail_after(0);
+    assert_int_equal(lapse_monitor_beat_many(monitor, beats, KEYS), KEYS - 2);
+    assert_int_equal(alloc_stop_failing(), 1);
+    assert_int_equal(beats[0].result, LAPSE_BEAT_RECOVERED);
+    assert_int_equal(beats[KEYS - 2].result, LAPSE_ENOMEM);
+    assert_int_equal(lapse_monitor_beat_many(monitor, beats, KEYS), 0);
+    lapse_monitor_free(monitor);
+}
+
 static void keys_that_come_and_go_reuse_their_memory(void **)
 {
     lapse_monitor *monitor = NEW_MONITOR(0, .timeout = 500, .forget_after = 500);
@@ -91,6 +112,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_new_monitor_fails_cleanly_at_every_allocation),
         cmocka_unit_test(beats_fail_cleanly_at_every_allocation_and_polls_need_none),
+        cmocka_unit_test(a_batch_asks_once_for_memory_that_is_not_there),
         cmocka_unit_test(keys_that_come_and_go_reuse_their_memory),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
