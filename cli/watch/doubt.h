@@ -3,15 +3,17 @@
 #ifndef CLI_WATCH_DOUBT_H
 #define CLI_WATCH_DOUBT_H
 
-#include <lapse/lapse.h>
+#include "verdicts.h"
 
-/* All zeros is ready for use. */
+/* Set `judge`, and zero the rest. */
 typedef struct {
-    const char *cause;       /* in the latest round, or NULL */
-    lapse_tick began, ended; /* of the spell; `began` is 0 between spells */
+    verdicts *judge;
+    const char *cause;  /* in the latest round, or NULL */
+    lapse_tick ended;   /* the spell's latest doubt; 0 between spells */
+    lapse_tick counted; /* the judge's doubtful time when the spell began */
 } doubt_log;
 
-/* After each round's reading. `cause` is why beats may have been lost or held back, or NULL. */
+/* After each round's reading. `cause` is why beats may have been lost, or NULL. */
 void doubt_note(doubt_log *self, const char *cause, lapse_tick now);
 
 /* A round has to follow soon after a doubtful one, to find that time is clear again. */

@@ -13,6 +13,8 @@
 
 /* Of a socket, whose true room depends on its other end. A pipe says what it holds. */
 constexpr int ASSUMED_CAPACITY = 64 << 10;
+/* In a longer pipe, the sender and the watcher wait less for each other. Half of it is one read. */
+constexpr int WANTED_CAPACITY = 2 * sizeof((line_input *)nullptr)->buffer;
 
 static int read_failure(void)
 {
@@ -33,24 +35,12 @@ int input_open(line_input *input)
     if (fstat(STDIN_FILENO, &status) != 0)
         return read_failure();
     input->is_file = S_ISREG(status.st_mode);
-    /* In a longer pipe, the sender and the watcher wait less for each other. It is only a wish. */
-    if (S_ISFIFO(status.st_mode) && fcntl(STDIN_FILENO, F_GETPIPE_SZ) < (int)sizeof input->buffer)
-        fcntl(STDIN_FILENO, F_SETPIPE_SZ, (int)sizeof input->buffer);
-    input->capacity = S_ISFIFO(status.st_mode) ? fcntl(STDIN_FILENO, F_GETPIPE_SZ) : 0;
-    if (input->capacity <= 0)
-        input->capacity = ASSUMED_CAPACITY;
+    if (S_ISFIFO(status.st_mode) && fcntl(STDIN_FILENO, F_GETPIPE_SZ) < WANTED_CAPACITY)
+        fcntl(STDIN_FILENO, F_SETPIPE_SZ, WANTED_CAPACITY); /* it is only a wish */
+    int capacity = S_ISFIFO(status.st_mode) ? fcntl(STDIN_FILENO, F_GETPIPE_SZ) : 0;
+    /* A pipe is full when it has no page left, and writes of an awkward size fill half of each. */
+    input->full = (size_t)(capacity > 0 ? capacity : ASSUMED_CAPACITY) / 2;
     return 0;
-}
-
-/*
- * A pipe is full when it has no page left, and writes of an awkward size leave each page half
- * empty. A writer that is held back by such a pipe fills it again by the next round.
- */
-static bool is_full(line_input *input, int waiting)
-{
-    bool half_full = waiting >= input->capacity / 2, again = input->was_half_full;
-    input->was_half_full = half_full;
-    return waiting >= input->capacity / 4 * 3 || (half_full && again);
 }
 
 /* Takes the lines that `added` new bytes complete. None is the end of the input. */
@@ -79,19 +69,19 @@ input_status input_read(line_input *input, intake *beats)
     int count = poll(&ready, 1, 0), waiting = 0;
     if (count > 0 && !input->is_file)
         ioctl(STDIN_FILENO, FIONREAD, &waiting);
-    if (is_full(input, waiting))
-        beats->doubt = "the input pipe is full";
     if (count <= 0)
         return count == 0 ? INPUT_ALL_READ : INPUT_WAITING;
     do {
-        ssize_t size =
-            read(STDIN_FILENO, input->buffer + input->held, sizeof input->buffer - input->held);
+        size_t room = sizeof input->buffer - input->held;
+        ssize_t size = read(STDIN_FILENO, input->buffer + input->held, room);
         if (size < 0 && (errno == EINTR || errno == EAGAIN))
             return INPUT_WAITING;
         if (size < 0) {
             read_failure();
             return INPUT_FAILED;
         }
+        if (!input->is_file && ((size_t)size >= input->full || (size_t)size == room))
+            beats->held = "the input pipe is full";
         take_bytes(input, beats, (size_t)size);
         if (size == 0)
             return INPUT_ENDED;

@@ -14,8 +14,7 @@ typedef enum : uint8_t {
 
 typedef struct {
     bool is_file;
-    int capacity; /* the bytes that can wait in it before its writer has to */
-    bool was_half_full;
+    size_t full;   /* with this many bytes in it, its writer may have to wait */
     bool skipping; /* the rest of an overlong line */
     size_t held;   /* the start of a line, at the start of the buffer */
     char buffer[4 * MAX_LINE_SIZE];

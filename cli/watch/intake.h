@@ -18,7 +18,8 @@ typedef struct {
     live_reader reader;
     bool failed;       /* the input asked a question, which has been reported */
     bool cut_short;    /* the next line lacks its end, since its writer has gone */
-    const char *doubt; /* why this round may have missed beats, or NULL */
+    const char *doubt; /* why this round may have lost beats, or NULL */
+    const char *held;  /* why senders may still hold beats back after this round, or NULL */
     lapse_tick now;
     lapse_tick waited;    /* before that, by the next lines */
     int64_t started;      /* by the wall clock */

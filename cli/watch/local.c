@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 
 #include "calendar.h"
+#include "canary.h"
 #include "clock.h"
 #include "duration.h"
 #include "refusals.h"
@@ -29,15 +30,17 @@ typedef struct {
     const watch_options *options;
     rules *files;
     printer *output;
-    lapse_monitor *monitor;
+    lapse_monitor *monitor; /* of every key but the canary */
+    canary source;
     const lapse_monitor_counters *counters;
-    state_file *state; /* or NULL */
-    lapse_tick now;    /* as the round, or the run, began */
+    state_file *state;     /* or NULL */
+    lapse_tick now;        /* as the round, or the run, began */
+    lapse_hearing hearing; /* as the input has it */
     lapse_tick unjudged_since, lag;
     lapse_tick between_runs;
     bool retiming; /* keys from `retimed` on may have a timeout by the old rules */
     lapse_key_id retimed;
-    uint64_t ups_printed, retired;
+    uint64_t ups_printed, canary_ups_printed, retired;
     lapse_tick stall_reported;
     complaint stalls;
     refusals refused;
@@ -50,36 +53,66 @@ static local *local_of(verdicts *calls)
     return lapse_container_of(calls, local, calls);
 }
 
-/* ---- Timeouts ---- */
-
-static lapse_tick timeout_for(const local *self, const void *key, size_t size)
+static lapse_monitor *monitor_of(const local *self, text key)
 {
-    return timeouts_match(&self->files->timeouts, (text){key, size});
+    return is_canary(&self->source, key) ? self->source.monitor : self->monitor;
 }
 
+/* ---- Timeouts ---- */
+
+/* Of the keys but the canary. */
 static lapse_tick shortest_timeout(const local *self)
 {
     lapse_tick listed = self->files->timeouts.shortest;
     return sooner(self->options->timeout, listed ? listed : LAPSE_NEVER);
 }
 
-/* An unnoticed pause must be small beside the timeout, yet the watcher must still sleep. */
-static void fit_stall_guard(local *self)
+static lapse_tick canary_timeout(const local *self)
 {
-    lapse_tick stall = sooner(shortest_timeout(self) / 4, SECOND), least = 2 * MILLISECOND;
-    lapse_monitor_set_stall(self->monitor, stall < least ? least : stall);
+    return (shortest_timeout(self) + 3) / 4;
+}
+
+static lapse_tick timeout_for(const local *self, const void *key, size_t size)
+{
+    return is_canary(&self->source, (text){key, size})
+               ? canary_timeout(self)
+               : timeouts_match(&self->files->timeouts, (text){key, size});
+}
+
+/* An unnoticed pause must be small beside the timeout, yet the watcher must still sleep. */
+static lapse_tick stall_for(lapse_tick timeout)
+{
+    lapse_tick stall = sooner(timeout / 4, SECOND), least = 2 * MILLISECOND;
+    return stall < least ? least : stall;
+}
+
+static void fit_shortest_timeout(local *self)
+{
+    lapse_monitor_set_stall(self->monitor, stall_for(shortest_timeout(self)));
+    if (self->source.monitor) {
+        lapse_monitor_set_stall(self->source.monitor, stall_for(canary_timeout(self)));
+        lapse_monitor_set_timeout(self->source.monitor, 0, canary_timeout(self));
+    }
 }
 
 static void local_timeouts_changed(verdicts *calls)
 {
     local *self = local_of(calls);
-    fit_stall_guard(self);
+    fit_shortest_timeout(self);
     self->retiming = true;
     self->retimed = 0;
 }
 
+static void set_hearing(local *self, lapse_tick now)
+{
+    if (self->source.monitor)
+        canary_pass_on(&self->source, self->hearing, now);
+    else
+        lapse_monitor_set_hearing(self->monitor, self->hearing, now);
+}
+
 /* For a few milliseconds. It tells the monitor the time, so that this is never a hold-up. */
-static void retime_slice(local *self, lapse_hearing hearing)
+static void retime_slice(local *self)
 {
     lapse_key_info info;
     lapse_tick now = clock_now();
@@ -88,7 +121,7 @@ static void retime_slice(local *self, lapse_hearing hearing)
             if ((self->retiming = lapse_monitor_each(self->monitor, &self->retimed, &info)))
                 lapse_monitor_set_timeout(self->monitor, info.id,
                                           timeout_for(self, info.key, info.size));
-        lapse_monitor_set_hearing(self->monitor, hearing, now = clock_now());
+        set_hearing(self, now = clock_now());
     }
 }
 
@@ -98,56 +131,95 @@ static void local_begin(verdicts *calls, lapse_tick now)
 {
     local *self = local_of(calls);
     lapse_monitor_judge_at(self->monitor, self->now = now);
+    if (self->source.monitor)
+        lapse_monitor_judge_at(self->source.monitor, now);
     self->unjudged_since = sooner(self->unjudged_since, now);
+}
+
+/* --forget passes over the keys of --expect, which leave only by being retired. */
+static bool spares_expected(const local *self)
+{
+    return self->options->forget && self->options->expect;
+}
+
+static void beat_others(local *self, lapse_beat *beats, size_t count)
+{
+    size_t known = keys_in_all(self->counters), alive = self->counters->alive;
+    if (lapse_monitor_beat_many(self->monitor, beats, count) > 0)
+        refusals_report(&self->refused, beats, count);
+    if (shortest_timeout(self) < PACED_TIMEOUT)
+        self->calls.owed += (self->counters->alive - alive) * VERDICT_TIME;
+    if ((!self->files->timeouts.shortest && !spares_expected(self)) ||
+        keys_in_all(self->counters) == known)
+        return;
+    for (const lapse_beat *beat = beats; beat < beats + count; beat++) {
+        if (beat->result != LAPSE_BEAT_NEW)
+            continue;
+        lapse_monitor_set_timeout(self->monitor, beat->id,
+                                  timeout_for(self, beat->key, beat->size));
+        if (spares_expected(self) &&
+            key_set_find(self->files->expected, (text){beat->key, beat->size}) >= 0)
+            lapse_monitor_keep(self->monitor, beat->id);
+    }
 }
 
 static void local_beat(verdicts *calls, lapse_beat *beats, size_t count)
 {
     local *self = local_of(calls);
-    size_t known = keys_in_all(self->counters), alive = self->counters->alive;
-    if (lapse_monitor_beat_many(self->monitor, beats, count) > 0)
-        refusals_report(&self->refused, beats, count);
-    if (shortest_timeout(self) < PACED_TIMEOUT)
-        calls->owed += (self->counters->alive - alive) * VERDICT_TIME;
-    if (!self->files->timeouts.shortest || keys_in_all(self->counters) == known)
-        return;
-    for (const lapse_beat *beat = beats; beat < beats + count; beat++)
-        if (beat->result == LAPSE_BEAT_NEW)
-            lapse_monitor_set_timeout(self->monitor, beat->id,
-                                      timeout_for(self, beat->key, beat->size));
+    size_t first = 0;
+    for (size_t i = 0; self->source.monitor && i < count; i++) {
+        if (is_canary(&self->source, (text){beats[i].key, beats[i].size})) {
+            beat_others(self, beats + first, i - first);
+            canary_beat(&self->source, &beats[i]);
+            first = i + 1;
+        }
+    }
+    beat_others(self, beats + first, count - first);
 }
 
 /* A down is stamped as in a replay, even if a pause or a doubt put off the verdict. */
-static lapse_tick stamp_of(const local *self, const lapse_transition *change)
+static lapse_tick stamp_of(const local *self, const lapse_monitor *monitor,
+                           const lapse_transition *change)
 {
     lapse_silence silence = {.timeout = self->options->timeout};
     if (change->change == LAPSE_WENT_UP || change->last_beat == LAPSE_NEVER ||
-        (self->options->timeouts &&
-         !lapse_monitor_get_silence(self->monitor, change->id, &silence)))
+        ((self->options->timeouts || monitor != self->monitor) &&
+         !lapse_monitor_get_silence(monitor, change->id, &silence)))
         return change->when;
     return change->last_beat + sooner(silence.timeout, change->when - change->last_beat);
 }
 
 /* Polls and prints. Returns whether the poll caught up. */
-static bool print_batch(local *self, size_t capacity)
+static bool print_batch(local *self, lapse_monitor *monitor, size_t capacity, uint64_t *ups_printed)
 {
     size_t polled, count = 0;
-    bool caught_up =
-        lapse_monitor_poll(self->monitor, clock_now(), self->polled, capacity, &polled);
+    bool caught_up = lapse_monitor_poll(monitor, clock_now(), self->polled, capacity, &polled);
     for (const lapse_transition *next = self->polled; next < self->polled + polled; next++) {
         if (next->change == LAPSE_FORGOTTEN)
             continue;
         bool up = next->change == LAPSE_WENT_UP;
-        self->lines[count++] = (transition){clock_to_wall(stamp_of(self, next)),
+        self->lines[count++] = (transition){clock_to_wall(stamp_of(self, monitor, next)),
                                             clock_to_wall(next->last_beat),
                                             {next->key, next->size},
                                             up ? "up" : "down"};
-        self->ups_printed += up;
+        *ups_printed += up;
     }
     qsort(self->lines, count, sizeof *self->lines, transition_order);
     for (size_t i = 0; i < count; i++)
         printer_add(self->output, &self->lines[i]);
     return caught_up;
+}
+
+static void print_verdicts(local *self, lapse_monitor *monitor, uint64_t *ups_printed,
+                           bool all_read)
+{
+    lapse_monitor_set_waiting(monitor, !all_read);
+    /* Ups come first in a poll, so one with room for nothing else declares nobody down. */
+    for (uint64_t ups; (ups = lapse_monitor_count(monitor)->ups - *ups_printed) > 0;)
+        print_batch(self, monitor, ups < POLL_BATCH ? (size_t)ups : POLL_BATCH, ups_printed);
+    while ((all_read || self->calls.held_back) &&
+           !print_batch(self, monitor, POLL_BATCH, ups_printed) && !self->output->failed)
+        continue;
 }
 
 static void report_stall(local *self)
@@ -162,15 +234,15 @@ static void report_stall(local *self)
 static int local_judge(verdicts *calls, bool all_read, bool doubtful)
 {
     local *self = local_of(calls);
-    lapse_hearing hearing = doubtful ? LAPSE_TIME_DOUBTFUL : LAPSE_TIME_CLEAR;
-    lapse_monitor_set_hearing(self->monitor, hearing, self->now);
+    self->hearing = doubtful ? LAPSE_TIME_DOUBTFUL : LAPSE_TIME_CLEAR;
+    if (self->source.monitor) {
+        lapse_monitor_set_hearing(self->source.monitor, self->hearing, self->now);
+        print_verdicts(self, self->source.monitor, &self->canary_ups_printed, all_read);
+    }
+    set_hearing(self, self->now);
     if (self->retiming)
-        retime_slice(self, hearing);
-    /* Ups come first in a poll, so one with room for nothing else declares nobody down. */
-    for (uint64_t ups; (ups = self->counters->ups - self->ups_printed) > 0;)
-        print_batch(self, ups < POLL_BATCH ? (size_t)ups : POLL_BATCH);
-    while (all_read && !print_batch(self, POLL_BATCH) && !self->output->failed)
-        continue;
+        retime_slice(self);
+    print_verdicts(self, self->monitor, &self->ups_printed, all_read);
     if (!printer_flush(self->output))
         return STATUS_FAILED;
 
@@ -189,23 +261,31 @@ static lapse_tick local_next(verdicts *calls, struct pollfd *)
     local *self = local_of(calls);
     if (self->retiming)
         return 0;
-    return sooner(lapse_monitor_next(self->monitor),
-                  self->state ? state_file_next(self->state) : LAPSE_NEVER);
+    lapse_tick next = lapse_monitor_next(self->monitor);
+    if (self->source.monitor)
+        next = sooner(next, lapse_monitor_next(self->source.monitor));
+    return sooner(next, self->state ? state_file_next(self->state) : LAPSE_NEVER);
 }
 
 /* ---- Keys ---- */
 
-static const char *add_key(local *self, const lapse_key_info *info, lapse_silence silence)
+static const char *add_key(local *self, const lapse_key_info *info, lapse_silence silence,
+                           bool listed)
 {
+    lapse_monitor *monitor = monitor_of(self, (text){info->key, info->size});
     silence.timeout = timeout_for(self, info->key, info->size);
-    return refusals_explain(&self->refused, lapse_monitor_resume(self->monitor, info, &silence,
-                                                                 self->now, self->options->grace));
+    int error = lapse_monitor_resume(monitor, info, &silence, self->now, self->options->grace);
+    lapse_key_info added;
+    if (listed && spares_expected(self) &&
+        lapse_monitor_find(monitor, info->key, info->size, &added))
+        lapse_monitor_keep(monitor, added.id);
+    return refusals_explain(&self->refused, error);
 }
 
 static const char *local_expect(verdicts *calls, text key)
 {
     lapse_key_info info = {.status = LAPSE_KEY_EXPECTED, .key = key.data, .size = key.size};
-    return add_key(local_of(calls), &info, (lapse_silence){});
+    return add_key(local_of(calls), &info, (lapse_silence){}, true);
 }
 
 static void local_retire(verdicts *calls, text key)
@@ -224,9 +304,12 @@ static void local_retire(verdicts *calls, text key)
 
 static bool local_is_whole_key(verdicts *calls, text key)
 {
-    const lapse_monitor *monitor = local_of(calls)->monitor;
+    const local *self = local_of(calls);
+    const lapse_monitor *monitor = self->monitor;
+    text canary_key = self->source.key;
     lapse_key_info info;
-    if (!lapse_monitor_find(monitor, key.data, key.size, &info))
+    if (!lapse_monitor_find(monitor_of(self, key), key.data, key.size, &info) ||
+        (canary_key.size > key.size && memcmp(canary_key.data, key.data, key.size) == 0))
         return false;
     for (lapse_key_id cursor = 0; lapse_monitor_each(monitor, &cursor, &info);)
         if (info.size > key.size && memcmp(info.key, key.data, key.size) == 0)
@@ -244,17 +327,21 @@ static void tell(inquiry *asked, const lapse_key_info *info)
 
 static void local_ask(verdicts *calls, inquiry *asked)
 {
-    const lapse_monitor *monitor = local_of(calls)->monitor;
+    const local *self = local_of(calls);
     lapse_key_info info;
     asked->state = ANSWER_WHOLE;
     if (asked->key.data) {
-        if (lapse_monitor_find(monitor, asked->key.data, asked->key.size, &info))
+        if (lapse_monitor_find(monitor_of(self, asked->key), asked->key.data, asked->key.size,
+                               &info))
             tell(asked, &info);
         return;
     }
     lapse_key_id cursor = asked->cursor;
+    if (cursor == 0 && self->source.monitor &&
+        lapse_monitor_each_down(self->source.monitor, &(lapse_key_id){}, &info))
+        tell(asked, &info);
     for (size_t keys = 0, bytes = 0; keys < SLICE_KEYS && bytes < SLICE_BYTES; keys++) {
-        if (!lapse_monitor_each_down(monitor, &cursor, &info))
+        if (!lapse_monitor_each_down(self->monitor, &cursor, &info))
             return;
         tell(asked, &info);
         bytes += info.size;
@@ -266,13 +353,13 @@ static void local_ask(verdicts *calls, inquiry *asked)
 static verdict_figures local_figures(verdicts *calls)
 {
     const local *self = local_of(calls);
-    verdict_figures figures = {*self->counters,
+    verdict_figures figures = {counters_with_canary(self->monitor, self->source.monitor),
                                self->retired,
                                self->refused.beats.count,
                                self->state ? state_file_failures(self->state) : 0,
                                false,
                                self->lag};
-    figures.monitor.deaf = self->between_runs;
+    figures.monitor.deaf = self->between_runs + (self->source.monitor ? self->counters->deaf : 0);
     return figures;
 }
 
@@ -286,6 +373,7 @@ static int local_close(verdicts *calls, bool started)
     bool save = started && !self->output->failed;
     int status = self->state ? state_file_close(self->state, save) : STATUS_DONE;
     lapse_monitor_free(self->monitor);
+    lapse_monitor_free(self->source.monitor);
     free(self);
     return status;
 }
@@ -306,7 +394,8 @@ static const char *restore_key(void *context, const state_record *record)
     if (record->listed && rules_was_expected(self->files, record->key) != 0)
         return lapse_strerror(LAPSE_ENOMEM);
     return add_key(self, &info,
-                   (lapse_silence){.length = record->silence, .grace_end = record->grace_end});
+                   (lapse_silence){.length = record->silence, .grace_end = record->grace_end},
+                   record->listed);
 }
 
 static bool restore_keys(local *self)
@@ -314,7 +403,7 @@ static bool restore_keys(local *self)
     int64_t saved_at, now = clock_to_wall(self->now);
     if (state_file_load(self->state, restore_key, self, &saved_at) != 0)
         return false;
-    state_file_follow(self->state, self->monitor, self->files);
+    state_file_follow(self->state, self->monitor, self->source.monitor, self->files);
     if (saved_at != NO_BEAT && saved_at < now) {
         self->between_runs = (lapse_tick)(now - saved_at);
         report("deaf for %s since the state was saved, which does not count as silence",
@@ -327,23 +416,32 @@ static bool start_monitor(local *self)
 {
     const watch_options *options = self->options;
     size_t max_keys = options->max_keys;
-    if (options->state && !(self->state = state_file_open(options->state, &max_keys)))
+    if (options->state &&
+        !(self->state = state_file_open(options->state, options->canary, &max_keys)))
         return false;
     lapse_monitor_options settings = {.size = sizeof settings,
                                       .timeout = options->timeout,
                                       .forget_after = options->forget,
                                       .max_keys = max_keys,
                                       .forgive_late = true};
-    if (!(self->monitor = lapse_monitor_new(&settings, self->now = clock_now()))) {
+    self->monitor = lapse_monitor_new(&settings, self->now = clock_now());
+    if (!self->monitor || (options->canary.size && !canary_open(&self->source, options->canary,
+                                                                self->monitor, self->now))) {
         report("cannot start a monitor: %s", strerror(errno));
         return false;
     }
     /* Until the first round says otherwise: loading keys is nobody's silence. */
     lapse_monitor_set_hearing(self->monitor, LAPSE_TIME_DEAF, self->now);
-    fit_stall_guard(self);
+    fit_shortest_timeout(self);
     self->counters = lapse_monitor_count(self->monitor);
     self->refused = (refusals){max_keys, .counters = self->counters};
-    return !self->state || restore_keys(self);
+    if (self->state && !restore_keys(self))
+        return false;
+    const char *problem =
+        options->canary.size ? local_expect(&self->calls, options->canary) : nullptr;
+    if (problem)
+        report("cannot expect the canary: %s", problem);
+    return !problem;
 }
 
 verdicts *local_verdicts_open(const watch_options *options, rules *files, printer *output)
@@ -358,7 +456,8 @@ verdicts *local_verdicts_open(const watch_options *options, rules *files, printe
     self->calls =
         (verdicts){local_begin,  local_beat,    local_judge,        local_next,
                    local_expect, local_retire,  local_is_whole_key, local_timeouts_changed,
-                   local_ask,    local_figures, local_close,        0};
+                   local_ask,    local_figures, local_close,        0,
+                   false};
     self->options = options;
     self->files = files;
     self->output = output;

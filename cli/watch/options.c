@@ -25,13 +25,17 @@ const char watch_help[] =
     "  --header            the first line is a header; --no-header says that it is not\n"
     "  --udp [HOST:]PORT   take beats as datagrams instead (default host: loopback)\n"
     "  --http [HOST:]PORT  also serve POST, GET and DELETE /keys/KEY, /down and /metrics\n"
-    "                      (default host: loopback; any other needs LAPSE_HTTP_TOKEN);\n"
+    "                      (default host: loopback; any other needs LAPSE_HTTP_TOKEN, or\n"
+    "                      LAPSE_HTTP_BEAT_TOKEN, a secret that can only beat);\n"
     "                      with </dev/null, run on those beats alone\n"
     "  --expect FILE       keys, one a line, that go down if they never beat\n"
+    "  --canary KEY        a key that the source itself sends often: while it is silent,\n"
+    "                      no other key goes down (its timeout: a quarter of the shortest)\n"
     "  --state FILE        keep keys and their status across a restart\n"
     "  --grace DURATION    how long an expected key has for its first beat (default: its\n"
     "                      timeout), and the least that a restored key has\n"
-    "  --forget DURATION   drop a key once it has been down this long (default: never)\n"
+    "  --forget DURATION   drop a key once it has been down this long, unless it is\n"
+    "                      expected (default: never)\n"
     "  --max-keys COUNT    refuse new keys beyond this many (default: 20000000)\n"
     "  --json              print JSON lines\n"
     "  --help              show this\n"
@@ -49,7 +53,8 @@ const char watch_help[] =
     "\n"
     "SIGUSR1 lists the keys that are down. Edits to the files of --timeouts and --expect\n"
     "take effect within a second. Time for which the watcher itself was paused does not\n"
-    "count as silence, and while beats may be lost a verdict takes twice the timeout.\n";
+    "count as silence. While beats wait or may be lost, a verdict is put off, for up to\n"
+    "twice the timeout.\n";
 
 static bool is_number_within(const char *string, unsigned long least, unsigned long most)
 {
@@ -94,6 +99,16 @@ static int file_option(const char *option, const char *value, const char **path)
     return *value ? 0 : report_usage("watch", "%s needs a file name", option);
 }
 
+static int canary_option(const char *value, text *key)
+{
+    if (key->size)
+        return report_usage("watch", "--canary is given twice");
+    *key = text_of(value);
+    if (text_trim(*key).size == 0 || key->size > LAPSE_MAX_KEY_SIZE)
+        return report_usage("watch", "--canary needs a key of 1 to %d bytes", LAPSE_MAX_KEY_SIZE);
+    return 0;
+}
+
 static int take_option(int letter, char **argv, watch_options *options)
 {
     switch (letter) {
@@ -113,6 +128,8 @@ static int take_option(int letter, char **argv, watch_options *options)
         return file_option("--timeouts", optarg, &options->timeouts);
     case 'e':
         return file_option("--expect", optarg, &options->expect);
+    case 'c':
+        return canary_option(optarg, &options->canary);
     case 's':
         return file_option("--state", optarg, &options->state);
     case 'S':
@@ -163,6 +180,7 @@ int watch_options_parse(int argc, char **argv, watch_options *options)
         {"http", required_argument, nullptr, 'H'},
         {"timeouts", required_argument, nullptr, 'T'},
         {"expect", required_argument, nullptr, 'e'},
+        {"canary", required_argument, nullptr, 'c'},
         {"state", required_argument, nullptr, 's'},
         {"store", required_argument, nullptr, 'S'},
         {"name", required_argument, nullptr, 'n'},
@@ -199,6 +217,9 @@ int watch_options_parse(int argc, char **argv, watch_options *options)
     if (options->state && options->store)
         return report_usage("watch",
                             "--state cannot go with --store, which keeps the state itself");
+    if (options->canary.size && options->store)
+        return report_usage("watch", "--canary cannot go with --store; give the watchers separate "
+                                     "sources, so that one still hears the keys if another fails");
 
     return input_options_check(&options->input);
 }

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "input/options.h"
+#include "text.h"
 
 typedef struct {
     char host[256];   /* empty: loopback */
@@ -19,6 +20,7 @@ typedef struct {
     input_options input;
     listen_address udp, http;
     const char *timeouts, *expect, *state;
+    text canary;
     const char *store, *name, *watcher;
     const char *tls_ca, *tls_cert, *tls_key;
     bool set_timeouts, json, help;

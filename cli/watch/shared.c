@@ -228,7 +228,8 @@ verdicts *shared_verdicts_open(const watch_options *options, const rules *files,
     self->calls =
         (verdicts){shared_begin,  shared_beat,    shared_judge,        shared_next,
                    shared_expect, shared_retire,  shared_is_whole_key, shared_timeouts_changed,
-                   shared_ask,    shared_figures, shared_close,        0};
+                   shared_ask,    shared_figures, shared_close,        0,
+                   false};
     self->options = options;
     self->output = output;
     self->refused.max_keys = options->max_keys;

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "calendar.h"
+#include "canary.h"
 #include "clock.h"
 #include "complaint.h"
 #include "report.h"
@@ -33,7 +34,7 @@ constexpr int64_t COMMIT_CHECK = 10 * MILLISECOND;
 typedef enum : uint8_t { RESTING, WRITING, COMMITTING } save_phase;
 
 struct state_file {
-    const lapse_monitor *monitor;
+    const lapse_monitor *monitor, *canary;
     const rules *files;
     const char *name; /* as the user gave it */
     char path[PATH_MAX], temporary[PATH_MAX + sizeof ".lock"];
@@ -123,20 +124,27 @@ int state_file_load(state_file *state, state_callback *take, void *context, int6
     return refuse(state, problem);
 }
 
-static const char *count_record(void *count, const state_record *)
+typedef struct {
+    text left_out;
+    size_t count;
+} census;
+
+static const char *count_record(void *context, const state_record *record)
 {
-    ++*(size_t *)count;
+    census *keys = context;
+    keys->count += !keys->left_out.size || !text_equal(record->key, keys->left_out);
     return nullptr;
 }
 
-static int make_room(state_file *state, size_t *max_keys)
+static int make_room(state_file *state, text left_out, size_t *max_keys)
 {
     struct stat status;
-    size_t count = 0;
+    census keys = {left_out, 0};
     if (stat(state->path, &status) != 0 || (size_t)status.st_size / SMALLEST_RECORD <= *max_keys)
         return STATUS_DONE;
-    if (state_file_load(state, count_record, &count, &(int64_t){}) != 0)
+    if (state_file_load(state, count_record, &keys, &(int64_t){}) != 0)
         return STATUS_FAILED;
+    size_t count = keys.count;
     if (count > *max_keys) {
         report("state file %s holds %zu keys, so that is the limit, and not --max-keys %zu",
                state->name, count, *max_keys);
@@ -145,7 +153,7 @@ static int make_room(state_file *state, size_t *max_keys)
     return STATUS_DONE;
 }
 
-state_file *state_file_open(const char *path, size_t *max_keys)
+state_file *state_file_open(const char *path, text canary_key, size_t *max_keys)
 {
     state_file *state = calloc(1, sizeof *state);
     if (!state) {
@@ -154,17 +162,19 @@ state_file *state_file_open(const char *path, size_t *max_keys)
     }
     state->name = path;
     state->lock = -1;
-    if (refuse(state, take_lock(state)) == 0 && make_room(state, max_keys) == 0)
+    if (refuse(state, take_lock(state)) == 0 && make_room(state, canary_key, max_keys) == 0)
         return state;
     state_file_close(state, false);
     return nullptr;
 }
 
-void state_file_follow(state_file *state, const lapse_monitor *monitor, const rules *files)
+void state_file_follow(state_file *state, const lapse_monitor *monitor,
+                       const lapse_monitor *canary_monitor, const rules *files)
 {
     state->monitor = monitor;
+    state->canary = canary_monitor;
     state->files = files;
-    state->saved = *lapse_monitor_count(monitor);
+    state->saved = counters_with_canary(monitor, canary_monitor);
     state->opened = state->began = clock_now();
 }
 
@@ -172,7 +182,7 @@ void state_file_follow(state_file *state, const lapse_monitor *monitor, const ru
 
 static bool begin_save(state_file *state)
 {
-    state->saved = *lapse_monitor_count(state->monitor);
+    state->saved = counters_with_canary(state->monitor, state->canary);
     state->cursor = 0;
     state->cost = 0;
     state->error = 0;
@@ -188,10 +198,10 @@ static bool begin_save(state_file *state)
     return true;
 }
 
-static void write_key(state_file *state, const lapse_key_info *info)
+static void write_key(state_file *state, const lapse_monitor *monitor, const lapse_key_info *info)
 {
     lapse_silence silence;
-    lapse_monitor_get_silence(state->monitor, info->id, &silence);
+    lapse_monitor_get_silence(monitor, info->id, &silence);
     text key = {info->key, info->size};
     state_write_record(&state->stream, &(state_record){info->status, clock_to_wall(info->last_beat),
                                                        key, silence.length, silence.grace_end,
@@ -207,9 +217,11 @@ static bool write_slice(state_file *state)
     for (size_t size = 0; more && size < SLICE_BYTES;) {
         more = lapse_monitor_each(state->monitor, &state->cursor, &info);
         if (more) {
-            write_key(state, &info);
+            write_key(state, state->monitor, &info);
             size += RECORD_BYTES + info.size;
         } else {
+            if (state->canary && lapse_monitor_get(state->canary, 0, &info))
+                write_key(state, state->canary, &info);
             state_write_end(&state->stream);
         }
     }
@@ -256,7 +268,8 @@ static int save_failure(const state_file *state)
 
 static lapse_tick next_save(const state_file *state)
 {
-    const lapse_monitor_counters *now = lapse_monitor_count(state->monitor), *then = &state->saved;
+    const lapse_monitor_counters sum = counters_with_canary(state->monitor, state->canary);
+    const lapse_monitor_counters *now = &sum, *then = &state->saved;
     bool changed = now->expected != then->expected || now->alive != then->alive ||
                    now->down != then->down || now->downs != then->downs || now->ups != then->ups;
     if (!changed && now->expected + now->alive == 0 && !state->error)

@@ -14,16 +14,17 @@
 typedef struct state_file state_file;
 
 /*
- * Takes the lock. If the file holds more than `max_keys`, says so and raises that, so that none is
- * lost. NULL after reporting a failure.
+ * Takes the lock. If the file holds more than `max_keys` beside the canary, if it has a key, says
+ * so and raises that, so that none is lost. NULL after reporting a failure.
  */
-state_file *state_file_open(const char *path, size_t *max_keys);
+state_file *state_file_open(const char *path, text canary_key, size_t *max_keys);
 
 /* Hands over its keys, as state_read does. Returns 0, or reports a failure. */
 int state_file_load(state_file *state, state_callback *take, void *context, int64_t *saved_at);
 
-/* From now on, saves the keys of `monitor`. */
-void state_file_follow(state_file *state, const lapse_monitor *monitor, const rules *files);
+/* From now on, saves the keys of `monitor`, and that of `canary_monitor` unless it is NULL. */
+void state_file_follow(state_file *state, const lapse_monitor *monitor,
+                       const lapse_monitor *canary_monitor, const rules *files);
 
 /*
  * Does the next bit of saving, if any is due. Every transition so far must have been printed, so

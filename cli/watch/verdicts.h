@@ -62,8 +62,8 @@ struct verdicts {
 
     /*
      * Prints every verdict that is due, and does a bounded share of its other work. Unless
-     * `all_read`, input still waits or has ended, and nobody may be declared down. If `doubtful`,
-     * beats may have been lost or held back since the last round.
+     * `all_read`, beats still wait or the input has ended, and verdicts are put off; nothing has
+     * been lost. If `doubtful`, beats may have been lost since the last round.
      */
     int (*judge)(verdicts *self, bool all_read, bool doubtful);
 
@@ -92,6 +92,12 @@ struct verdicts {
 
     /* The time that verdicts will take, in all, if each key that has woken falls silent. */
     lapse_tick owed;
+
+    /*
+     * Set by the loop before `judge`: `all_read` is false only because senders may hold beats back.
+     * That can go on for ever, so a key that has been silent for twice its timeout is down.
+     */
+    bool held_back;
 };
 
 /* A monitor in this process, with --state. NULL after reporting a failure. */

@@ -3,7 +3,8 @@
  * The loop of `lapse watch`. Each round reads the clock, then all the input that was waiting by
  * that time, then gives every verdict that was due by that time. So wherever the watcher is held
  * up, no key is declared down while a beat of its own lies unread; and no flood gets ahead of the
- * verdicts. All other work is done in slices, one to a round.
+ * verdicts. While senders may hold more beats back, verdicts also wait for calm (calm.h). All other
+ * work is done in slices, one to a round.
  */
 #include "watch.h"
 
@@ -12,6 +13,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "calm.h"
 #include "clock.h"
 #include "doubt.h"
 #include "http/server.h"
@@ -29,6 +31,7 @@ typedef struct {
     http_server http;
     intake beats;
     doubt_log doubt;
+    calm_gauge calm;
     rules files;
     verdicts *judge;
     listing down_keys;
@@ -46,6 +49,7 @@ static void wait_for_work(watcher *self)
     struct pollfd *end = listener_waits(&self->datagrams.place, waits + OTHERS);
     lapse_tick next = sooner(self->judge->next(self->judge, &waits[JUDGE]),
                              sooner(rules_next(&self->files), doubt_next(&self->doubt)));
+    next = sooner(next, calm_next(&self->calm));
     if (self->options.http.port)
         next = sooner(next, http_next(&self->http, &end));
     clock_wait(waits, (size_t)(end - waits), sooner(next, listing_next(&self->down_keys)));
@@ -69,12 +73,16 @@ static int run_rounds(watcher *self)
     for (;; wait_for_work(self)) {
         bool stopping = signals_ask_to_stop();
         self->beats.doubt = clock_was_suspended() ? "the machine was suspended" : nullptr;
-        self->judge->begin(self->judge, self->beats.now = clock_now());
+        self->beats.held = nullptr;
+        lapse_tick began = self->beats.now = clock_now();
+        self->judge->begin(self->judge, began);
         input = read_beats(self);
+        bool calm = calm_note(&self->calm, self->beats.held, began);
         doubt_note(&self->doubt, self->beats.doubt, self->beats.now);
         rules_work(&self->files, self->beats.now);
-        if (self->judge->judge(self->judge, input == INPUT_ALL_READ && !stopping,
-                               self->beats.doubt != nullptr))
+        bool may_judge = input == INPUT_ALL_READ && !stopping;
+        self->judge->held_back = may_judge && !calm;
+        if (self->judge->judge(self->judge, may_judge && calm, self->beats.doubt != nullptr))
             return STATUS_FAILED;
 
         bool last = stopping || input == INPUT_ENDED || input == INPUT_FAILED;
@@ -106,7 +114,7 @@ static int open_inputs(watcher *self)
     if (options->udp.port &&
         udp_open(&self->datagrams, &options->udp, options->store != nullptr) != 0)
         return STATUS_FAILED;
-    return options->http.port ? http_open(&self->http, &options->http, &self->beats) : STATUS_DONE;
+    return options->http.port ? http_open(&self->http, options, &self->beats) : STATUS_DONE;
 }
 
 static int watch(watcher *self)
@@ -123,7 +131,7 @@ static int watch(watcher *self)
                       : local_verdicts_open(options, &self->files, &self->output);
     if (!self->judge)
         return status;
-    self->beats.judge = self->down_keys.judge = self->judge;
+    self->beats.judge = self->down_keys.judge = self->doubt.judge = self->judge;
     self->down_keys.output = &self->output;
 
     bool started = rules_start(&self->files, self->judge) == STATUS_DONE;

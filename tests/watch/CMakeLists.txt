@@ -1,7 +1,10 @@
-foreach(topic floods http input pauses rules state udp)
-  lapse_test(watch_${topic} SOURCES ${topic}.c client.c watcher.c ../support/process.c)
+set(helpers client.c watcher.c ../support/process.c)
+foreach(topic bursts canary crowds floods http input ordinary pauses rules state udp)
+  lapse_test(watch_${topic} SOURCES ${topic}.c ${helpers})
   add_dependencies(test_watch_${topic} lapse-cli)
 endforeach()
+target_link_libraries(test_watch_crowds PRIVATE lapse-cli-shared)
+target_sources(test_watch_ordinary PRIVATE ordinary_run.c)
 
 foreach(recipe mqtt prometheus systemd webhook)
   add_test(NAME recipe_${recipe}

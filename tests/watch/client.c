@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 uint16_t await_port(const process *watcher, const char *part)
@@ -46,6 +47,22 @@ http_answer read_answer(int socket)
     return (http_answer){(int)strtol(bytes + strlen("HTTP/1.1"), nullptr, 10), bytes, gap + 4};
 }
 
+const char *read_head(int socket)
+{
+    static char head[1024];
+    for (size_t size = 0;;) {
+        ssize_t got = recv(socket, head + size, sizeof head - 1 - size, MSG_PEEK);
+        assert_true(got > 0);
+        head[size + (size_t)got] = '\0';
+        char *gap = strstr(head, "\r\n\r\n");
+        size_t wanted = gap ? (size_t)(gap + 4 - head) - size : (size_t)got;
+        assert_int_equal(read(socket, head + size, wanted), wanted);
+        head[size += wanted] = '\0';
+        if (gap)
+            return head;
+    }
+}
+
 /* In HTTP/1.0, an answer is not cut into chunks. */
 http_answer ask_with(uint16_t port, const char *request, const char *headers)
 {
@@ -66,4 +83,13 @@ double metric(uint16_t port, const char *series)
     const char *body = ask(port, "GET /metrics").body;
     assert_contains(body, start);
     return strtod(strstr(body, start) + strlen(start), nullptr);
+}
+
+void allow_descriptors(unsigned count)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = count;
+    if (setrlimit(RLIMIT_NOFILE, &limit) != 0)
+        skip();
 }

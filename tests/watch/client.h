@@ -21,11 +21,17 @@ typedef struct {
 /* Reads until the server closes, and closes too. The answer lasts until the next one. */
 http_answer read_answer(int socket);
 
+/* The head of the next answer on a connection that stays open. It lasts until the next call. */
+const char *read_head(int socket);
+
 /* `request` is a method and a path, and `headers` are whole lines. */
 http_answer ask_with(uint16_t port, const char *request, const char *headers);
 http_answer ask(uint16_t port, const char *request);
 
 /* The value of one series of /metrics. */
 double metric(uint16_t port, const char *series);
+
+/* Lets this process have `count` descriptors, or skips the test. */
+void allow_descriptors(unsigned count);
 
 #endif

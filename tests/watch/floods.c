@@ -70,9 +70,10 @@ static void expect_one_lost_beat_to_accuse_nobody(const char *const *command)
     write_text("timeouts", "2s lost\n2500ms witness\n");
     process watcher = process_start(command, nullptr);
     int sender = connect_to(await_port(&watcher, "listening on "), SOCK_DGRAM);
+    int64_t deadline = wall_microseconds() + 2000000;
     send_all(sender, "lost");
     sleep_ms(1000);
-    pause_before_any_verdict(&watcher);
+    pause_before_any_verdict(&watcher, deadline);
     send_all(sender, "witness");
     for (int i = 0; i < 600; i++)
         send_all(sender, filler);
@@ -107,11 +108,12 @@ static void so_does_a_full_socket_where_the_kernel_counts_no_drops(void **)
 static void waiting_datagrams_are_read_first_where_the_kernel_does_not_count_them(void **)
 {
     write_text("expected", "silent\nwaiting\n");
+    int64_t deadline = wall_microseconds() + 490000;
     process watcher = process_start(WITHOUT_MEMINFO("--timeout", "1h", "--grace", "490ms",
                                                     "--expect", "expected", "--udp", "0"),
                                     nullptr);
     int sender = connect_to(await_port(&watcher, "listening on "), SOCK_DGRAM);
-    pause_before_any_verdict(&watcher);
+    pause_before_any_verdict(&watcher, deadline);
     for (int i = 0; i < 200; i++)
         send_all(sender, "other");
     send_all(sender, "waiting");
@@ -171,7 +173,7 @@ static void verdicts_keep_pace_with_a_pipe_full_of_new_keys(void **)
     end_flood(flood);
     process_result result = process_finish(&watcher, nullptr, 0);
     assert_null(strstr(result.errors, "refused"));
-    assert_contains(result.errors, "the input pipe is full");
+    assert_null(strstr(result.errors, "doubtful"));
     process_result_free(&result);
 }
 

@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* --http: each request, who may make it, and clients that are slow or too many. */
+/* --http: each request, who may make it, and clients that are slow. */
 #include "client.h"
 
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -23,8 +22,7 @@ static void a_key_beats_goes_down_and_is_retired(void **)
     write_text("timeouts", "50ms night job/?\n");
     uint16_t port = start(WATCH("--timeout", "1h", "--timeouts", "timeouts", "--http", "0"));
     assert_int_equal(ask(port, "GET /keys/a+b").status, 404);
-    assert_int_equal(
-        ask_with(port, "POST /keys/a+b?from=cron", "Content-Length: 2\r\n\r\nok").status, 204);
+    assert_int_equal(ask_with(port, "POST /keys/a+b", "Content-Length: 2\r\n\r\nok").status, 204);
     assert_contains(ask(port, "GET /keys/a%2bb").body,
                     "{\"key\":\"a+b\",\"status\":\"alive\",\"last\":\"2");
     assert_contains(ask(port, "GET /keys/a+b").body, "Z\",\"deadline\":\"2");
@@ -149,59 +147,104 @@ static void clients_that_stop_reading_hold_up_no_verdict(void **)
     expect_quiet_end(&watcher);
 }
 
-static void idle_connections_cannot_keep_a_beat_out(void **)
+static void a_device_s_token_can_only_beat(void **)
 {
-    constexpr size_t IDLE = 1500;
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = (rlim_t)2 * IDLE;
-    if (setrlimit(RLIMIT_NOFILE, &limit) != 0)
-        skip();
-    uint16_t port = start(WATCH("--timeout", "1h", "--http", "0"));
-    int clients[IDLE];
-    for (size_t i = 0; i < IDLE; i++)
-        send_all(clients[i] = connect_to(port, SOCK_STREAM), "POST /keys/half");
-    assert_int_equal(ask(port, "POST /keys/a").status, 204);
-    await_message(&watcher, "HTTP clients wait for a connection");
-    assert_true(metric(port, "lapse_beats_total") == 1);
-    for (size_t i = 0; i < IDLE; i++)
-        close(clients[i]);
-    expect_quiet_end(&watcher);
-}
-
-/* Each client sends `requests` at once, of which only the last is for an expected key. */
-static void expect_waiting_requests_to_count(int clients, int requests, int body_size)
-{
-    FILE *expected = fopen("expected", "w");
-    for (int i = 0; i <= clients; i++)
-        fprintf(expected, "%d\n", i);
-    fclose(expected);
-    uint16_t port =
-        start(WATCH("--timeout", "1h", "--grace", "490ms", "--expect", "expected", "--http", "0"));
-    pause_before_any_verdict(&watcher);
-    int sockets[300];
-    for (int i = 0; i < clients; i++) {
-        sockets[i] = connect_to(port, SOCK_STREAM);
-        for (int j = 1; j < requests; j++)
-            send_all(sockets[i], "POST /keys/other HTTP/1.1\r\nHost: localhost\r\n\r\n");
-        dprintf(sockets[i],
-                "POST /keys/%d HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%*s", i + 1,
-                body_size, body_size, "");
+    static const char device[] = "Authorization: Bearer device\r\n";
+    static const char admin[] = "Authorization: Bearer admin\r\n";
+    static const char *const others[] = {"GET /keys/a", "HEAD /keys/a", "DELETE /keys/a",
+                                         "GET /down",   "GET /metrics", "POST /down"};
+    setenv("LAPSE_HTTP_BEAT_TOKEN", "device", 1);
+    setenv("LAPSE_HTTP_TOKEN", "admin", 1);
+    for (int alone = 0; alone < 2; alone++, unsetenv("LAPSE_HTTP_TOKEN")) {
+        uint16_t port = start(WATCH("--timeout", "1h", "--http", "0"));
+        assert_int_equal(ask_with(port, "POST /keys/a", device).status, 204);
+        assert_int_equal(ask(port, "POST /keys/a").status, 401);
+        for (size_t i = 0; i < COUNT_OF(others); i++) {
+            assert_int_equal(ask_with(port, others[i], device).status, 403);
+            assert_int_equal(ask_with(port, others[i], "Authorization: Bearer \r\n").status, 401);
+        }
+        assert_int_equal(ask_with(port, "DELETE /keys/a", admin).status, alone ? 401 : 204);
+        expect_quiet_end(&watcher);
     }
-    sleep_ms(600);
-    kill(watcher.pid, SIGCONT);
-    expect_line(&watcher, "down", "0");
-    assert_true(metric(port, "lapse_transitions_total{event=\"down\"}") == 1);
-    for (int i = 0; i < clients; i++)
-        close(sockets[i]);
+    setenv("LAPSE_HTTP_TOKEN", "device", 1);
+    expect_refusal(WATCH("--timeout", "1h", "--http", "0"), 2, "is the same as LAPSE_HTTP_TOKEN");
+}
+
+static int forget_tokens(void **)
+{
+    return unsetenv("LAPSE_HTTP_TOKEN") | unsetenv("LAPSE_HTTP_BEAT_TOKEN");
+}
+
+static void a_query_is_refused_and_is_no_beat(void **)
+{
+    static const char *const requests[] = {"POST /keys/job?status=down", "POST /keys/job?fail",
+                                           "DELETE /keys/job?dry_run=1", "GET /down?limit=1",
+                                           "GET /metrics?name=x"};
+    uint16_t port = start(WATCH("--timeout", "1h", "--http", "0"));
+    for (size_t i = 0; i < COUNT_OF(requests); i++)
+        assert_int_equal(ask(port, requests[i]).status, 400);
+    assert_true(metric(port, "lapse_beats_total") == 0);
+    assert_int_equal(ask(port, "POST /keys/why%3F").status, 204);
+    assert_contains(ask(port, "GET /keys/why%3F").body, "\"why?\"");
     expect_quiet_end(&watcher);
 }
 
-static void requests_that_wait_when_a_deadline_passes_are_served_first(void **)
+static void head_sends_no_body_and_the_connection_goes_on(void **)
 {
-    expect_waiting_requests_to_count(1, 3000, 0);
-    expect_waiting_requests_to_count(20, 100, 0);
-    expect_waiting_requests_to_count(300, 1, 20000);
+    static const char *const paths[] = {"/metrics", "/down", "/keys/a", "/keys/absent", "/"};
+    uint16_t port = start(WATCH("--timeout", "1h", "--http", "0"));
+    ask(port, "POST /keys/a");
+    int client = connect_to(port, SOCK_STREAM);
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        dprintf(client, "HEAD %s HTTP/1.1\r\nHost: localhost\r\n\r\n", paths[i]);
+        const char *head = read_head(client);
+        assert_memory_equal(head, i < 3 ? "HTTP/1.1 200" : "HTTP/1.1 404", 12);
+        assert_contains(head, "Content-Type: ");
+        send_all(client, "POST /keys/a HTTP/1.1\r\nHost: localhost\r\n\r\n");
+        assert_memory_equal(read_head(client), "HTTP/1.1 204", 12);
+    }
+    close(client);
+    expect_quiet_end(&watcher);
+}
+
+static void a_whole_url_names_the_path_and_the_host(void **)
+{
+    uint16_t port = start(WATCH("--timeout", "1h", "--http", "0"));
+    assert_int_equal(ask(port, "POST http://localhost/keys/x").status, 204);
+    assert_int_equal(ask_with(port, "GET HTTPS://[::1]:80/keys/x", "Host: a.example\r\n").status,
+                     200);
+    assert_int_equal(ask(port, "GET http://127.0.0.1:80/metrics").status, 200);
+    assert_int_equal(ask(port, "GET http://localhost").status, 404);
+    assert_int_equal(ask_with(port, "GET http://a.example/down", "Host: localhost\r\n").status,
+                     403);
+    assert_int_equal(ask(port, "GET http://localhost:1@a.example/down").status, 403);
+    assert_int_equal(ask(port, "POST /keys/http://a.example/").status, 204);
+    expect_quiet_end(&watcher);
+}
+
+/* Beats with a head of `size` bytes, of which the header `name` fills what 99 others leave. */
+static int status_of_head(uint16_t port, const char *name, size_t size)
+{
+    static char headers[40000];
+    char *end = headers;
+    for (int i = 0; i < 99; i++)
+        end += sprintf(end, "X-%d: x\r\n", i);
+    end += sprintf(end, "%s: a=", name);
+    size_t fill = size - strlen("POST /keys/a HTTP/1.0\r\n\r\n\r\n") - (size_t)(end - headers);
+    memcpy((char *)memset(end, 'x', fill) + fill, "\r\n", 3);
+    return ask_with(port, "POST /keys/a", headers).status;
+}
+
+static void a_head_may_have_32_kib_of_any_header(void **)
+{
+    static const char *const names[] = {"Cookie", "User-Agent"};
+    uint16_t port = start(WATCH("--timeout", "1h", "--http", "0"));
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        assert_int_equal(status_of_head(port, names[i], 17000), 204);
+        assert_int_equal(status_of_head(port, names[i], 32768), 204);
+        assert_int_equal(status_of_head(port, names[i], 32769), 431);
+    }
+    expect_quiet_end(&watcher);
 }
 
 int main(void)
@@ -214,8 +257,11 @@ int main(void)
         cmocka_unit_test(loopback_refuses_what_a_web_page_could_send),
         cmocka_unit_test(another_address_needs_the_token),
         cmocka_unit_test(clients_that_stop_reading_hold_up_no_verdict),
-        cmocka_unit_test(idle_connections_cannot_keep_a_beat_out),
-        cmocka_unit_test(requests_that_wait_when_a_deadline_passes_are_served_first),
+        cmocka_unit_test_teardown(a_device_s_token_can_only_beat, forget_tokens),
+        cmocka_unit_test(a_query_is_refused_and_is_no_beat),
+        cmocka_unit_test(head_sends_no_body_and_the_connection_goes_on),
+        cmocka_unit_test(a_whole_url_names_the_path_and_the_host),
+        cmocka_unit_test(a_head_may_have_32_kib_of_any_header),
     };
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);
 }

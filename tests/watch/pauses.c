@@ -31,10 +31,11 @@ static void a_pause_past_the_timeout_accuses_nobody(void **)
 static void beats_that_wait_unread_when_a_deadline_passes_are_read_first(void **)
 {
     write_file("expected", "silent\nwaiting\n", 15);
+    int64_t deadline = wall_microseconds() + 490000;
     process watcher = process_start(
         WATCH("--timeout", "1h", "--grace", "490ms", "--expect", "expected"), nullptr);
     send_text(&watcher, "first\n");
-    pause_before_any_verdict(&watcher);
+    pause_before_any_verdict(&watcher, deadline);
     send_numbers(&watcher, 10000);
     send_text(&watcher, "waiting\n");
     sleep_ms(600);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* --timeouts and --expect, and edits to their files while the watcher runs. */
-#include "watcher.h"
+#include "client.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -123,6 +123,39 @@ static void a_key_that_leaves_makes_room_for_one_that_comes(void **)
     expect_quiet_end(&watcher);
 }
 
+/* "other" goes down last, so once it is forgotten, the time has come for the rest. */
+static void expect_only_other_to_be_forgotten(const process *watcher, uint16_t port)
+{
+    send_text(watcher, "other\n");
+    expect_line(watcher, "down", "other");
+    while (ask(port, "GET /keys/other").status != 404)
+        sleep_ms(5);
+    assert_int_equal(count_of(ask(port, "GET /down").body, "\n"), 3);
+}
+
+static void an_expected_key_is_not_forgotten(void **)
+{
+    const char *const *command = WATCH("--timeout", "20ms", "--forget", "20ms", "--expect", "kept",
+                                       "--state", "kept.state", "--http", "0");
+    write_text("kept", "absent\nbeaten\nreturned\n");
+    process watcher = process_start(command, nullptr);
+    uint16_t port = await_port(&watcher, "serving HTTP on ");
+    skip_lines(&watcher, 3);
+    assert_int_equal(ask(port, "DELETE /keys/returned").status, 204);
+    expect_line(&watcher, "gone", "returned");
+    send_text(&watcher, "beaten\nreturned\n");
+    expect_line(&watcher, "up", "beaten");
+    skip_lines(&watcher, 2);
+    expect_only_other_to_be_forgotten(&watcher, port);
+    expect_quiet_end(&watcher);
+
+    watcher = process_start(command, nullptr);
+    expect_only_other_to_be_forgotten(&watcher, await_port(&watcher, "serving HTTP on "));
+    write_text("kept", "beaten\nreturned\n");
+    expect_line(&watcher, "gone", "absent");
+    expect_quiet_end(&watcher);
+}
+
 static void bad_timeouts_are_refused_with_their_place(void **)
 {
     static const char *const files[][2] = {
@@ -163,6 +196,7 @@ int main(void)
         cmocka_unit_test(a_key_that_leaves_the_expected_is_retired),
         cmocka_unit_test(a_key_that_left_between_two_runs_is_retired),
         cmocka_unit_test(a_key_that_leaves_makes_room_for_one_that_comes),
+        cmocka_unit_test(an_expected_key_is_not_forgotten),
         cmocka_unit_test(bad_timeouts_are_refused_with_their_place),
         cmocka_unit_test(replay_gives_each_key_its_timeout_too),
     };

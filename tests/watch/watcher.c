@@ -26,13 +26,27 @@ void send_numbers(const process *watcher, unsigned count)
     assert_int_equal(fclose(input), 0);
 }
 
+void send_burst(const process *watcher, size_t count, size_t keys)
+{
+    constexpr size_t LINE_SIZE = 17;
+    static char *lines;
+    static size_t made, made_keys;
+    if (made < count || made_keys != keys) {
+        free(lines);
+        assert_non_null(lines = malloc(count * LINE_SIZE + 1));
+        for (made = 0, made_keys = keys; made < count; made++)
+            sprintf(lines + made * LINE_SIZE, "burst-%010u\n", (unsigned)(made % keys));
+    }
+    assert_true(process_write(watcher, lines, count * LINE_SIZE));
+}
+
 void end_input(process *watcher)
 {
     close(watcher->input);
     watcher->input = -1;
 }
 
-static int64_t parse_time(const char *string)
+int64_t parse_time(const char *string)
 {
     if (strcmp(string, "-") == 0)
         return -1;
@@ -129,15 +143,18 @@ void pause_watcher(const process *watcher)
     assert_true(WIFSTOPPED(status));
 }
 
-void pause_before_any_verdict(process *watcher)
+void pause_before_any_verdict(process *watcher, int64_t earliest)
 {
     catch_up(watcher);
     pause_watcher(watcher);
     int printed;
     ioctl(watcher->output, FIONREAD, &printed);
     if (printed) {
+        int64_t early = earliest - wall_microseconds();
         kill(watcher->pid, SIGKILL);
         expect_end(watcher, 128 + SIGKILL);
+        if (early > 0)
+            fail_msg("a verdict came at least %lld microseconds early", (long long)early);
         skip();
     }
 }
@@ -190,6 +207,12 @@ int64_t wall_microseconds(void)
 void sleep_ms(unsigned milliseconds)
 {
     usleep(1000 * milliseconds);
+}
+
+void sleep_until(int64_t wall_time)
+{
+    struct timespec end = {wall_time / 1000000, wall_time % 1000000 * 1000};
+    clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &end, nullptr);
 }
 
 void write_file(const char *path, const void *bytes, size_t size)

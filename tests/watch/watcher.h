@@ -25,7 +25,13 @@ void send_text(const process *watcher, const char *text);
 /* Sends the keys 0 to count - 1. */
 void send_numbers(const process *watcher, unsigned count);
 
+/* One write of `count` lines of 17 bytes, which go round the first `keys` of some keys. */
+void send_burst(const process *watcher, size_t count, size_t keys);
+
 void end_input(process *watcher);
+
+/* Microseconds since 1970, of a time that is the whole of `string`. */
+int64_t parse_time(const char *string);
 
 line parse_line(const char *text);
 line next_line(const process *watcher);
@@ -42,8 +48,11 @@ const char *catch_up(const process *watcher);
 /* Returns once it has stopped. */
 void pause_watcher(const process *watcher);
 
-/* As pause_watcher, but skips the test if the machine was so slow that a line is already out. */
-void pause_before_any_verdict(process *watcher);
+/*
+ * As pause_watcher, for a test in which no line is right before the wall clock reads `earliest`. If
+ * one is out before then, the test fails. If the machine was so slow that one is due, it skips.
+ */
+void pause_before_any_verdict(process *watcher, int64_t earliest);
 
 /* Closes its input, and checks how it ends. */
 void expect_end(process *watcher, int status);
@@ -58,6 +67,7 @@ void assert_contains(const char *text, const char *part);
 size_t count_of(const char *text, const char *part);
 int64_t wall_microseconds(void);
 void sleep_ms(unsigned milliseconds);
+void sleep_until(int64_t wall_time);
 void write_file(const char *path, const void *bytes, size_t size);
 void write_text(const char *path, const char *text);
 

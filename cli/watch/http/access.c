@@ -6,13 +6,33 @@
 #include "access.h"
 
 #include <arpa/inet.h>
+#include <stdlib.h>
 
-#include "text.h"
+#include "report.h"
 
-static bool is_local_host(const char *header)
+static text secret_in(const char *variable)
 {
-    const char *port = strrchr(header, ':');
-    text host = port && !strchr(port, ']') ? text_between(header, port) : text_of(header);
+    const char *secret = getenv(variable);
+    return text_of(secret ? secret : "");
+}
+
+int access_open(http_access *self)
+{
+    self->token = secret_in("LAPSE_HTTP_TOKEN");
+    self->beat_token = secret_in("LAPSE_HTTP_BEAT_TOKEN");
+    if (self->token.size && text_equal(self->token, self->beat_token))
+        return report_usage("watch", "LAPSE_HTTP_BEAT_TOKEN is the same as LAPSE_HTTP_TOKEN, so it "
+                                     "could do more than beat");
+    return STATUS_DONE;
+}
+
+static bool is_local_host(text authority)
+{
+    const char *end = text_end(authority), *port = end;
+    while (port > authority.data && is_digit(port[-1]))
+        port--;
+    bool has_port = port > authority.data && port[-1] == ':';
+    text host = text_between(authority.data, has_port ? port - 1 : end);
     char digits[INET_ADDRSTRLEN] = "";
     struct in_addr address;
     if (host.size < sizeof digits)
@@ -31,24 +51,31 @@ static bool is_same_secret(text given, text secret)
     return difference == 0;
 }
 
-static bool has_token(const char *header, const char *token)
+static bool has_token(const char *header, text token)
 {
     static const char scheme[] = "Bearer ";
-    return header && strncasecmp(header, scheme, strlen(scheme)) == 0 &&
-           is_same_secret(text_trim(text_of(header + strlen(scheme))), text_of(token));
+    return header && token.size && strncasecmp(header, scheme, strlen(scheme)) == 0 &&
+           is_same_secret(text_trim(text_of(header + strlen(scheme))), token);
 }
 
-http_reply access_check(const http_access *self, struct MHD_Connection *connection)
+http_reply access_check(const http_access *self, struct MHD_Connection *connection, text authority,
+                        bool is_beat)
 {
     const char *host = request_header(connection, MHD_HTTP_HEADER_HOST);
+    if (host && !authority.data)
+        authority = text_of(host);
     if (self->loopback && request_header(connection, MHD_HTTP_HEADER_ORIGIN))
         return reply_text(MHD_HTTP_FORBIDDEN, "a request with an Origin header is refused\n");
-    if (self->loopback && host && !is_local_host(host))
+    if (self->loopback && authority.data && !is_local_host(authority))
         return reply_text(MHD_HTTP_FORBIDDEN, "the Host must be localhost or a loopback address\n");
-    if (self->token &&
-        !has_token(request_header(connection, MHD_HTTP_HEADER_AUTHORIZATION), self->token))
+
+    const char *given = request_header(connection, MHD_HTTP_HEADER_AUTHORIZATION);
+    if (!access_has_secret(self) || has_token(given, self->token))
+        return (http_reply){};
+    if (!has_token(given, self->beat_token))
         return with_header(
             reply_text(MHD_HTTP_UNAUTHORIZED, "the bearer token is missing or wrong\n"),
             MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
-    return (http_reply){};
+    return is_beat ? (http_reply){}
+                   : reply_text(MHD_HTTP_FORBIDDEN, "this token allows only POST /keys/KEY\n");
 }

@@ -4,13 +4,26 @@
 #define CLI_WATCH_HTTP_ACCESS_H
 
 #include "reply.h"
+#include "text.h"
 
 typedef struct {
     bool loopback;
-    const char *token; /* or NULL */
+    text token, beat_token; /* empty if there is none */
 } http_access;
 
-/* The refusal; or, if the request may go on, all zeros. */
-http_reply access_check(const http_access *self, struct MHD_Connection *connection);
+/* Takes the secrets from the environment. Returns 0, or reports bad usage. */
+int access_open(http_access *self);
+
+static inline bool access_has_secret(const http_access *self)
+{
+    return self->token.size || self->beat_token.size;
+}
+
+/*
+ * The refusal; or, if the request may go on, all zeros. `authority` stands for the Host header,
+ * unless its data is NULL.
+ */
+http_reply access_check(const http_access *self, struct MHD_Connection *connection, text authority,
+                        bool is_beat);
 
 #endif

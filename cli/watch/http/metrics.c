@@ -49,7 +49,7 @@ void metrics_write_head(char head[static METRICS_HEAD_MAX], const intake *beats)
         {"verdict_lag_seconds", "", in_seconds(figures.lag),
          "How far behind the clock the latest verdicts were."},
         {"doubtful_seconds_total", "", in_seconds(keys->doubtful),
-         "Time in which beats may have been lost or held back."},
+         "Time in which beats may have been lost."},
         {"deaf_seconds_total", "", in_seconds(keys->deaf), "Time in which nobody could judge."},
         {"held_up_seconds_total", "", in_seconds(keys->stalled),
          "Time for which the watcher was paused or blocked."},

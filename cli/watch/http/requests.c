@@ -6,6 +6,24 @@
 #include "metrics.h"
 #include "stream.h"
 
+static const char KEYS_PATH[] = "/keys/";
+
+http_target request_target(const char *url)
+{
+    size_t scheme = strcspn(url, ":/");
+    if (strncmp(url + scheme, "://", 3) != 0 ||
+        !text_is_one_of((text){url, scheme}, WORDS("http", "https")))
+        return (http_target){.path = url};
+    const char *host = url + scheme + 3, *path = host + strcspn(host, "/");
+    return (http_target){text_between(host, path), path};
+}
+
+bool request_is_beat(const char *method, const char *path)
+{
+    return strcmp(method, MHD_HTTP_METHOD_POST) == 0 &&
+           strncmp(path, KEYS_PATH, strlen(KEYS_PATH)) == 0;
+}
+
 static char *put_status(char *out, const key_report *key)
 {
     out = put_json_key(stpcpy(out, "{\"key\":\""), key->key);
@@ -102,14 +120,21 @@ static http_reply answer_for_key(http_service *self, http_exchange *exchange, co
         return take_beat(self, key);
     if (!is_get(method) && strcmp(method, MHD_HTTP_METHOD_DELETE) != 0)
         return wrong_method("POST, GET, HEAD, DELETE");
+    if (!is_get(method) && text_equal(key, self->canary))
+        return reply_text(MHD_HTTP_CONFLICT, "the key of --canary cannot be retired\n");
     return look_up(self->beats->judge, exchange, key, !is_get(method));
 }
 
 http_reply request_answer(http_service *self, http_exchange *exchange, const char *method,
                           const char *path)
 {
+    /* Another service's ?status=down must not pass for a sign of life. */
+    if (MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, nullptr, nullptr) >
+        0)
+        return reply_text(MHD_HTTP_BAD_REQUEST,
+                          "no request takes a query; in a key, write ? as %3F\n");
     text rest = text_of(path);
-    if (text_skip(&rest, "/keys/"))
+    if (text_skip(&rest, KEYS_PATH))
         return answer_for_key(self, exchange, method, rest);
     bool wants_metrics = strcmp(path, "/metrics") == 0;
     if (!wants_metrics && strcmp(path, "/down") != 0)
@@ -118,12 +143,13 @@ http_reply request_answer(http_service *self, http_exchange *exchange, const cha
         return wrong_method("GET, HEAD");
     if (!wants_metrics && self->beats->judge->figures(self->beats->judge).away)
         return store_is_away();
-    if (!wants_metrics)
-        return stream_reply(self, exchange,
-                            &(stream_form){"application/x-ndjson", "", put_status, SIZE_MAX});
-    char head[METRICS_HEAD_MAX];
-    metrics_write_head(head, self->beats);
-    return stream_reply(self, exchange,
-                        &(stream_form){"text/plain; version=0.0.4; charset=utf-8", head,
-                                       metrics_put_key, METRICS_MAX_KEYS});
+    char head[METRICS_HEAD_MAX] = "";
+    stream_form form = {"application/x-ndjson", head, put_status, SIZE_MAX};
+    if (wants_metrics) {
+        metrics_write_head(head, self->beats);
+        form = (stream_form){"text/plain; version=0.0.4; charset=utf-8", head, metrics_put_key,
+                             METRICS_MAX_KEYS};
+    }
+    return strcmp(method, MHD_HTTP_METHOD_HEAD) == 0 ? stream_head(&form)
+                                                     : stream_reply(self, exchange, &form);
 }

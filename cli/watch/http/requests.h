@@ -8,6 +8,7 @@
 
 typedef struct {
     intake *beats;
+    text canary;    /* or empty */
     bool resumed;   /* a connection has been, and the library has yet to run */
     size_t streams; /* long answers that are under way */
 } http_service;
@@ -34,6 +35,16 @@ static inline void exchange_resume(http_exchange *exchange)
     exchange->suspended = false;
     exchange->service->resumed = true;
 }
+
+typedef struct {
+    text authority; /* its data is NULL unless the request gave a whole URL */
+    const char *path;
+} http_target;
+
+/* Splits what stands in a request's line: a path, or a whole URL as a proxy is sent. */
+http_target request_target(const char *url);
+
+bool request_is_beat(const char *method, const char *path);
 
 /* `path` is still percent-encoded. If it suspends the exchange, it must be called again after. */
 http_reply request_answer(http_service *self, http_exchange *exchange, const char *method,

@@ -2,11 +2,13 @@
 /*
  * Accepting is done here, since the library would let idle connections keep beats out. When all
  * places are taken, the connection that has been idle longest is closed, and so is each that gets
- * an answer; until nobody waits, time is doubtful.
+ * an answer. That may lose a beat, as may a full queue of connections, and makes time doubtful.
+ * Clients that merely wait only hold their beats back.
  */
 #include "server.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <linux/tcp.h>
 #include <netinet/in.h>
 #include <stdlib.h>
@@ -17,8 +19,10 @@
 #include "calendar.h"
 #include "report.h"
 
-/* A connection's memory, which holds the URL and the headers. */
-constexpr size_t MAX_HEAD_SIZE = 32 << 10;
+constexpr size_t MAX_HEAD_SIZE = 32 << 10; /* the request's line and headers */
+/* The library keeps the head, a copy of its cookies, and 64 bytes or so for each of their fields.
+ */
+constexpr size_t CONNECTION_MEMORY = 2 * MAX_HEAD_SIZE + (8 << 10);
 constexpr size_t MAX_BODY_SIZE = 64 << 10; /* it is read and ignored */
 /* With this much waiting, the client may be holding more back. */
 constexpr uint64_t FULL_SOCKET = 32 << 10;
@@ -26,7 +30,9 @@ constexpr unsigned IDLE_SECONDS = 300;
 constexpr unsigned STALLED_SECONDS = 20;
 /* The most that the library needs from one request to the next. */
 constexpr size_t RUNS_TO_A_TURN = 4;
+/* For files and sockets of the watcher's own, and for those to the nodes of a store. */
 constexpr size_t OTHER_DESCRIPTORS = 64;
+constexpr size_t STORE_DESCRIPTORS = 192;
 
 /*
  * MHD_USE_NO_THREAD_SAFETY. Without it, libmicrohttpd 1.0 only queues a connection that is added,
@@ -44,26 +50,28 @@ constexpr int64_t CROWD_CHECK = 10 * MILLISECOND;
 constexpr int64_t SERVING_TIME = 2 * MILLISECOND;
 constexpr int64_t OWED_TIME = 20 * MILLISECOND; /* for those that were waiting behind others */
 
+static const char NO_MEMORY[] = "there is no memory for an HTTP connection";
+static const char MAKING_ROOM[] = "HTTP connections are closed to make room; the limit on "
+                                  "descriptors (ulimit -Hn) is reached";
+
 static void track_client(void *context, struct MHD_Connection *connection, void **slot,
                          enum MHD_ConnectionNotificationCode event)
 {
     http_server *self = context;
     if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
-        http_client *client = *slot;
-        free(client->exchange.lookup);
-        *client = (http_client){.socket = -1};
-        self->client_count--;
+        if (*slot)
+            clients_remove(&self->clients, *slot);
         return;
     }
-    while (self->clients[self->last_taken].socket >= 0)
-        self->last_taken = (self->last_taken + 1) % HTTP_MAX_CONNECTIONS;
-    self->clients[self->last_taken] = (http_client){
-        .exchange = {.service = &self->service, .connection = connection},
-        .socket =
-            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
-        .active = clock_now()};
-    *slot = &self->clients[self->last_taken];
-    self->client_count++;
+    http_client *client = *slot = clients_add(&self->clients, clock_now());
+    int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    if (!client) {
+        self->service.beats->doubt = NO_MEMORY;
+        shutdown(socket, SHUT_RDWR);
+        return;
+    }
+    client->exchange = (http_exchange){.service = &self->service, .connection = connection};
+    client->socket = socket;
 }
 
 /* A key may hold a NUL, so it is decoded later, where its size can be kept. */
@@ -72,11 +80,25 @@ static size_t leave_escaped(void *, struct MHD_Connection *, char *string)
     return strlen(string);
 }
 
-static http_reply check_head(const http_server *self, struct MHD_Connection *connection)
+static size_t head_size(struct MHD_Connection *connection)
 {
-    http_reply refusal = access_check(&self->access, connection);
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)
+        ->header_size;
+}
+
+/* The refusal; or, if the request may go on, all zeros. */
+static http_reply check_head(const http_server *self, struct MHD_Connection *connection,
+                             http_target target, const char *method)
+{
+    http_reply refusal = access_check(&self->access, connection, target.authority,
+                                      request_is_beat(method, target.path));
+    if (refusal.status)
+        return refusal;
+    if (head_size(connection) > MAX_HEAD_SIZE)
+        return reply_text(MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE,
+                          "the request's line and headers are over the limit of 32 KiB\n");
     const char *length = request_header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    if (!refusal.status && length && strtoull(length, nullptr, 10) > MAX_BODY_SIZE)
+    if (length && strtoull(length, nullptr, 10) > MAX_BODY_SIZE)
         return reply_text(MHD_HTTP_CONTENT_TOO_LARGE, "the body is over the limit of 64 KiB\n");
     return refusal;
 }
@@ -98,21 +120,22 @@ static void note_turn(http_server *self, http_client *client, size_t bytes)
 }
 
 /* The library calls this for a request's head, for each part of its body, and then once more. */
-static enum MHD_Result serve(void *context, struct MHD_Connection *connection, const char *path,
+static enum MHD_Result serve(void *context, struct MHD_Connection *connection, const char *url,
                              const char *method, const char *, const char *, size_t *body_size,
                              void **request)
 {
     http_server *self = context;
     http_client *client = *request;
+    http_target target = request_target(url);
     http_reply reply;
     if (!client) {
         *request = client =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+        if (!client)
+            return MHD_NO;
         client->body_size = 0;
-        note_turn(self, client,
-                  MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)
-                      ->header_size);
-        if (!(reply = check_head(self, connection)).status)
+        note_turn(self, client, head_size(connection));
+        if (!(reply = check_head(self, connection, target, method)).status)
             return MHD_YES;
     } else if (*body_size) {
         note_turn(self, client, *body_size);
@@ -120,52 +143,53 @@ static enum MHD_Result serve(void *context, struct MHD_Connection *connection, c
         *body_size = 0;
         return client->body_size <= MAX_BODY_SIZE ? MHD_YES : MHD_NO;
     } else {
-        reply = request_answer(&self->service, &client->exchange, method, path);
+        reply = request_answer(&self->service, &client->exchange, method, target.path);
         if (client->exchange.suspended)
             return MHD_YES;
-        client->active = self->service.beats->now;
-        if (strcmp(path, "/down") == 0) /* few may run at once, so one that stalls must not last */
+        clients_mark_active(&self->clients, client, self->service.beats->now);
+        /* Few listings may run at once, so one that stalls must not last. */
+        if (strcmp(target.path, "/down") == 0)
             MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, STALLED_SECONDS);
     }
     if (!reply.response)
         return MHD_NO;
-    if (self->crowded)
+    if (self->crowded) {
         MHD_add_response_header(reply.response, MHD_HTTP_HEADER_CONNECTION, "close");
+        self->service.beats->doubt = MAKING_ROOM;
+    }
     enum MHD_Result queued = MHD_queue_response(connection, reply.status, reply.response);
     MHD_destroy_response(reply.response);
     return queued;
 }
 
 /* Returns how many the limit on descriptors leaves room for, once it is raised. */
-static size_t allow_connections(void)
+static size_t allow_connections(size_t reserved)
 {
-    const rlim_t wanted = HTTP_MAX_CONNECTIONS + OTHER_DESCRIPTORS;
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= wanted)
-        return HTTP_MAX_CONNECTIONS;
-    limit.rlim_cur = wanted < limit.rlim_max ? wanted : limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-    return limit.rlim_cur > OTHER_DESCRIPTORS ? limit.rlim_cur - OTHER_DESCRIPTORS : 1;
+    struct rlimit limit = {};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
+        limit.rlim_cur = limit.rlim_max;
+    size_t descriptors = limit.rlim_cur < INT_MAX ? (size_t)limit.rlim_cur : INT_MAX;
+    return descriptors - (reserved < descriptors / 2 ? reserved : descriptors / 2);
 }
 
-int http_open(http_server *self, const listen_address *address, intake *beats)
+int http_open(http_server *self, const watch_options *options, intake *beats)
 {
-    const char *token = getenv("LAPSE_HTTP_TOKEN");
-    self->access.token = token && *token ? token : nullptr;
-    int status =
-        listener_open(&self->place, address, SOCK_STREAM,
-                      self->access.token ? nullptr : "--http needs LAPSE_HTTP_TOKEN there");
-    if (status != STATUS_DONE)
+    int status = access_open(&self->access);
+    const char *refusal = access_has_secret(&self->access)
+                              ? nullptr
+                              : "--http needs LAPSE_HTTP_TOKEN or LAPSE_HTTP_BEAT_TOKEN there";
+    if (status || (status = listener_open(&self->place, &options->http, SOCK_STREAM, refusal)))
         return status;
     self->access.loopback = self->place.loopback;
     self->service.beats = beats;
-    for (size_t i = 0; i < HTTP_MAX_CONNECTIONS; i++)
-        self->clients[i].socket = -1;
-    self->most_clients = allow_connections();
+    self->service.canary = options->canary;
+    self->most_clients =
+        allow_connections(OTHER_DESCRIPTORS + (options->store ? STORE_DESCRIPTORS : 0));
     self->daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET | ONE_THREAD, 0,
-        nullptr, nullptr, serve, self, MHD_OPTION_CONNECTION_LIMIT, (unsigned)HTTP_MAX_CONNECTIONS,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, MAX_HEAD_SIZE, MHD_OPTION_CONNECTION_TIMEOUT,
+        nullptr, nullptr, serve, self, MHD_OPTION_CONNECTION_LIMIT, (unsigned)self->most_clients,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, MHD_OPTION_CONNECTION_TIMEOUT,
         IDLE_SECONDS, MHD_OPTION_NOTIFY_CONNECTION, track_client, self,
         MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, nullptr, MHD_OPTION_END);
     return self->daemon ? STATUS_DONE : report_failure("cannot serve HTTP: %s", strerror(errno));
@@ -191,33 +215,49 @@ lapse_tick http_next(http_server *self, struct pollfd **waits)
                   self->crowded ? now + CROWD_CHECK : LAPSE_NEVER);
 }
 
-/* Returns whether it left any waiting. */
-static bool accept_all(http_server *self, int listening)
+/* How many connections wait to be accepted. While their queue is full, the kernel drops others. */
+static size_t queued_at(http_server *self, int listening)
 {
-    while (self->client_count < self->most_clients) {
+    if (poll(&(struct pollfd){listening, POLLIN, 0}, 1, 0) <= 0)
+        return 0;
+    struct tcp_info tcp = {};
+    getsockopt(listening, IPPROTO_TCP, TCP_INFO, &tcp, &(socklen_t){sizeof tcp});
+    /* For a socket that listens, Linux gives the length of the queue and its limit in these. */
+    size_t length = tcp.tcpi_unacked, limit = tcp.tcpi_sacked;
+    if (length > limit)
+        self->service.beats->doubt = "the queue of HTTP connections is full";
+    return length ? length : SOMAXCONN; /* some kernels do not say */
+}
+
+/* Accepts those that wait now, so that a flood cannot keep it here. Returns how many it left. */
+static size_t accept_waiting(http_server *self, int listening)
+{
+    size_t left = queued_at(self, listening);
+    for (; left > 0 && self->clients.count < self->most_clients; left--) {
         struct sockaddr_storage peer;
         socklen_t size = sizeof peer;
         int socket = accept4(listening, (void *)&peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (socket < 0)
-            return errno != EAGAIN && errno != ECONNABORTED;
-        if (MHD_add_connection(self->daemon, socket, (void *)&peer, size) != MHD_YES)
-            return true;
+        if (socket < 0 && errno != ECONNABORTED)
+            return errno == EAGAIN ? 0 : left;
+        if (socket >= 0 &&
+            MHD_add_connection(self->daemon, socket, (void *)&peer, size) != MHD_YES) {
+            self->service.beats->doubt = NO_MEMORY;
+            break;
+        }
     }
-    return poll(&(struct pollfd){listening, POLLIN, 0}, 1, 0) > 0;
+    return left;
 }
 
-/* Frees an eighth of the places at most, of those that have been idle longest. */
-static void evict_idle(http_server *self, lapse_tick now)
+/* Closes up to `count` connections, of those that have been idle longest. */
+static void evict_idle(http_server *self, size_t count, lapse_tick now)
 {
-    for (size_t left = HTTP_MAX_CONNECTIONS / 8; left > 0; left--) {
-        http_client *idlest = nullptr;
-        for (http_client *at = self->clients; at < self->clients + HTTP_MAX_CONNECTIONS; at++)
-            if (at->socket >= 0 && (!idlest || at->active < idlest->active))
-                idlest = at;
+    for (; count > 0; count--) {
+        http_client *idlest = self->clients.idlest;
         if (!idlest || idlest->active + LEAST_IDLE_TO_EVICT > now)
             return;
         shutdown(idlest->socket, SHUT_RDWR); /* the library sees that, and closes it */
-        idlest->active = now;
+        clients_mark_active(&self->clients, idlest, now);
+        self->service.beats->doubt = MAKING_ROOM;
     }
 }
 
@@ -244,22 +284,25 @@ static bool serve_waiting(http_server *self)
 void http_work(http_server *self)
 {
     intake *beats = self->service.beats;
-    self->crowded = false;
+    size_t unaccepted = 0;
     for (size_t i = 0; i < self->place.count; i++)
-        self->crowded |= accept_all(self, self->place.sockets[i]);
-
+        unaccepted += accept_waiting(self, self->place.sockets[i]);
+    self->crowded = unaccepted > 0;
+    size_t before = self->clients.count;
     if (!serve_waiting(self))
-        beats->doubt = "HTTP requests wait behind others";
+        beats->held = "HTTP requests wait behind others";
     if (self->crowded) {
-        beats->doubt = "HTTP clients wait for a connection";
-        evict_idle(self, clock_now());
+        beats->held = "HTTP clients wait for a connection";
+        size_t freed = before - self->clients.count;
+        evict_idle(self, unaccepted > freed ? unaccepted - freed : 0, clock_now());
     }
 }
 
 void http_close(http_server *self)
 {
-    for (size_t i = 0; i < HTTP_MAX_CONNECTIONS; i++)
-        exchange_resume(&self->clients[i].exchange);
+    http_client *client = self->clients.idlest;
+    for (size_t left = self->clients.count; left > 0; left--, client = client->later)
+        exchange_resume(&client->exchange);
     if (self->daemon)
         MHD_stop_daemon(self->daemon);
     listener_close(&self->place);

@@ -8,19 +8,9 @@
 
 #include "../listener.h"
 #include "access.h"
-#include "requests.h"
+#include "clients.h"
 
-constexpr size_t HTTP_MAX_CONNECTIONS = 1024;
 constexpr size_t HTTP_MAX_WAITS = MAX_SOCKETS + 1;
-
-typedef struct {
-    http_exchange exchange;
-    int socket;            /* -1: the place is free */
-    lapse_tick active;     /* its latest request, or its start */
-    size_t body_size;      /* of the present request, so far */
-    uint64_t served, owed; /* bytes of requests; those that had come by its first turn in `round` */
-    uint64_t round;
-} http_client;
 
 typedef struct {
     listener place;
@@ -30,12 +20,12 @@ typedef struct {
     bool crowded;          /* connections wait for a place */
     uint64_t round, turns; /* a turn is a call for some part of a request */
     size_t owed_clients;   /* that have not been served all that they had sent, in this round */
-    size_t client_count, most_clients, last_taken;
-    http_client clients[HTTP_MAX_CONNECTIONS];
+    size_t most_clients;
+    client_ring clients;
 } http_server;
 
 /* Starts from all zeros, and says where it listens. Returns an exit status. */
-int http_open(http_server *self, const listen_address *address, intake *beats);
+int http_open(http_server *self, const watch_options *options, intake *beats);
 
 /* Adds to what a poll waits for, at `*waits`. Returns when to work if all of that stays quiet. */
 lapse_tick http_next(http_server *self, struct pollfd **waits);

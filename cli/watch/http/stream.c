@@ -103,3 +103,17 @@ http_reply stream_reply(http_service *service, http_exchange *exchange, const st
         free_stream(self);
     return with_header(reply, MHD_HTTP_HEADER_CONTENT_TYPE, form->type);
 }
+
+/*
+ * Of an answer in chunks, the library would send the last chunk even so. An empty one has none, but
+ * only later versions can leave out its length of 0.
+ */
+http_reply stream_head(const stream_form *form)
+{
+    http_reply reply = reply_text(MHD_HTTP_OK, "");
+#if MHD_VERSION >= 0x00097701
+    if (reply.response)
+        MHD_set_response_options(reply.response, MHD_RF_HEAD_ONLY_RESPONSE, MHD_RO_END);
+#endif
+    return with_header(reply, MHD_HTTP_HEADER_CONTENT_TYPE, form->type);
+}

@@ -21,4 +21,7 @@ typedef struct {
 
 http_reply stream_reply(http_service *service, http_exchange *exchange, const stream_form *form);
 
+/* The answer to HEAD. */
+http_reply stream_head(const stream_form *form);
+
 #endif

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A seeded run with no fault. Keys beat at exact fractions of the timeout and just under it, each
+ * beat to any of the watchers, and then fall silent. The sender's own clock judges the verdicts, so
+ * a busy machine that delays a beat fails no run.
+ */
+#ifndef TESTS_WATCH_ORDINARY_RUN_H
+#define TESTS_WATCH_ORDINARY_RUN_H
+
+#include "client.h"
+
+constexpr size_t MOST_WATCHERS = 3;
+
+typedef struct {
+    uint64_t seed;
+    int64_t timeout; /* nanoseconds */
+    bool bursty;     /* the writer collects beats, and sends them in writes that fill the pipe */
+    size_t watchers;
+    const char *const *arguments; /* more for `lapse watch`; or NULL */
+    const char *ready;            /* a part of the message that each watcher starts with; or NULL */
+} run_plan;
+
+typedef struct {
+    size_t wrong; /* `down` lines that came early, or with no silence of a timeout behind them */
+    double doubtful_seconds;
+} run_result;
+
+/* Fails the test if a key's lines do not alternate, or a watcher misses its last silence. */
+run_result ordinary_run(run_plan plan);
+
+#endif
