@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * bench_watch [--quick | --check] [rate | lateness | floods | http]
+ * bench_watch [--quick | --check] [rate | lateness | bursts | floods | http]
  *
  * `lapse watch` beside the usual way to do its job: a Redis key with a time to live, and expiry
  * notifications. "rate" is how many beats of random keys each takes in a second. "lateness" is how
  * long after its deadline the sender hears of each of a few silent keys among many live ones.
- * overload.c has the other two.
+ * overload.c has the other three.
  */
 #include "detector.h"
 #include "measure.h"
@@ -180,6 +180,8 @@ int main(int argc, char **argv)
         lateness(WATCH, plan, true);
         lateness(WATCH_WITH_PATTERNS, plan, true);
     }
+    if (is_wanted(argc, argv, "bursts"))
+        measure_bursts(level);
     if (is_wanted(argc, argv, "floods"))
         measure_floods(level);
     if (is_wanted(argc, argv, "http"))

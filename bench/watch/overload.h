@@ -5,6 +5,9 @@
 
 #include "measure.h"
 
+/* Under bursts by pipe, and under very many HTTP clients. */
+void measure_bursts(effort level);
+
 /* Under floods by pipe and by UDP. */
 void measure_floods(effort level);
 

@@ -6,7 +6,7 @@ endforeach()
 target_link_libraries(test_watch_crowds PRIVATE lapse-cli-shared)
 target_sources(test_watch_ordinary PRIVATE ordinary_run.c)
 
-foreach(recipe mqtt prometheus systemd webhook)
+foreach(recipe broker mqtt prometheus systemd webhook)
   add_test(NAME recipe_${recipe}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run-recipe ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${recipe})
   set_tests_properties(recipe_${recipe} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
