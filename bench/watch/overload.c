@@ -118,6 +118,7 @@ static void write_bursts(trial *self)
     char *lines = measure_alloc(self->senders + 1, LINE_SIZE);
     for (size_t key = 0; key < self->senders; key++)
         sprintf(lines + key * LINE_SIZE, "k%015zu\n", key);
+    usleep(1000U * (unsigned)self->timeout); /* probes then fall due in the first, of new keys */
     for (;;) {
         double began = wall_milliseconds();
         process_write(&self->watcher, lines, self->senders * LINE_SIZE);

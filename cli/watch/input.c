@@ -13,8 +13,6 @@
 
 /* Of a socket, whose true room depends on its other end. A pipe says what it holds. */
 constexpr int ASSUMED_CAPACITY = 64 << 10;
-/* In a longer pipe, the sender and the watcher wait less for each other. Half of it is one read. */
-constexpr int WANTED_CAPACITY = 2 * sizeof((line_input *)nullptr)->buffer;
 
 static int read_failure(void)
 {
@@ -35,11 +33,12 @@ int input_open(line_input *input)
     if (fstat(STDIN_FILENO, &status) != 0)
         return read_failure();
     input->is_file = S_ISREG(status.st_mode);
-    if (S_ISFIFO(status.st_mode) && fcntl(STDIN_FILENO, F_GETPIPE_SZ) < WANTED_CAPACITY)
-        fcntl(STDIN_FILENO, F_SETPIPE_SZ, WANTED_CAPACITY); /* it is only a wish */
+    /* In a longer pipe, the sender and the watcher wait less for each other. It is only a wish. */
+    if (S_ISFIFO(status.st_mode) && fcntl(STDIN_FILENO, F_GETPIPE_SZ) < (int)sizeof input->buffer)
+        fcntl(STDIN_FILENO, F_SETPIPE_SZ, (int)sizeof input->buffer);
     int capacity = S_ISFIFO(status.st_mode) ? fcntl(STDIN_FILENO, F_GETPIPE_SZ) : 0;
     /* A pipe is full when it has no page left, and writes of an awkward size fill half of each. */
-    input->full = (size_t)(capacity > 0 ? capacity : ASSUMED_CAPACITY) / 2;
+    input->safe_fill = (capacity > 0 ? capacity : ASSUMED_CAPACITY) / 2;
     return 0;
 }
 
@@ -72,15 +71,16 @@ input_status input_read(line_input *input, intake *beats)
     if (count <= 0)
         return count == 0 ? INPUT_ALL_READ : INPUT_WAITING;
     do {
-        size_t room = sizeof input->buffer - input->held;
-        ssize_t size = read(STDIN_FILENO, input->buffer + input->held, room);
+        ssize_t size =
+            read(STDIN_FILENO, input->buffer + input->held, sizeof input->buffer - input->held);
         if (size < 0 && (errno == EINTR || errno == EAGAIN))
             return INPUT_WAITING;
         if (size < 0) {
             read_failure();
             return INPUT_FAILED;
         }
-        if (!input->is_file && ((size_t)size >= input->full || (size_t)size == room))
+        /* It may have filled since it was measured. */
+        if (!input->is_file && (waiting > input->safe_fill || size > input->safe_fill))
             beats->held = "the input pipe is full";
         take_bytes(input, beats, (size_t)size);
         if (size == 0)

@@ -14,7 +14,7 @@ typedef enum : uint8_t {
 
 typedef struct {
     bool is_file;
-    size_t full;   /* with this many bytes in it, its writer may have to wait */
+    int safe_fill; /* with more bytes in it, its writer may have had to wait */
     bool skipping; /* the rest of an overlong line */
     size_t held;   /* the start of a line, at the start of the buffer */
     char buffer[4 * MAX_LINE_SIZE];

@@ -2,12 +2,17 @@
 /* Waiting is not losing: a full pipe puts verdicts off, and starts no timeout again. */
 #include "client.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 
 constexpr int64_t CALM_TIME = 50000;
-constexpr size_t OVER_HALF_A_PIPE = 15421; /* lines */
+
+static void fill_over_half_of_the_pipe(const process *watcher)
+{
+    send_burst(watcher, (size_t)fcntl(watcher->input, F_GETPIPE_SZ) / 2 / 17 + 1, 100);
+}
 
 /* With a timeout of an hour, only a pause of a second is a hold-up. */
 static process expect_dead_within(const char *grace)
@@ -69,7 +74,7 @@ static void a_writer_that_filled_the_pipe_has_a_moment_to_go_on(void **)
     int64_t deadline = wall_microseconds() + 490000;
     process watcher = expect_dead_within("490ms");
     pause_before_any_verdict(&watcher, deadline);
-    send_burst(&watcher, OVER_HALF_A_PIPE, 1);
+    fill_over_half_of_the_pipe(&watcher);
     sleep_ms(500);
     int64_t calm = wall_microseconds() + CALM_TIME, bound = deadline + 490000;
     kill(watcher.pid, SIGCONT);
@@ -85,7 +90,7 @@ static bool flood_until(const process *watcher, int64_t end)
     int64_t now = wall_microseconds();
     while (now < end && poll(&(struct pollfd){watcher->output, POLLIN, 0}, 1, 0) == 0) {
         int64_t before = now;
-        send_burst(watcher, OVER_HALF_A_PIPE, 100);
+        fill_over_half_of_the_pipe(watcher);
         now = wall_microseconds();
         steady &= now - before < CALM_TIME / 2;
     }

@@ -89,7 +89,7 @@ void allow_descriptors(unsigned count)
 {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = count;
-    if (setrlimit(RLIMIT_NOFILE, &limit) != 0)
+    limit.rlim_cur = limit.rlim_max;
+    if (limit.rlim_max < count || setrlimit(RLIMIT_NOFILE, &limit) != 0)
         skip();
 }

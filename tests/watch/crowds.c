@@ -31,9 +31,9 @@ static void close_sockets(size_t count)
 static void two_thousand_clients_keep_their_connections_and_time_stays_clear(void **)
 {
     allow_descriptors(CLIENTS + 100);
-    allow_descriptors(1024); /* the usual soft limit, which the watcher has to raise */
-    uint16_t port = start(WATCH("--timeout", "1h", "--http", "0"));
-    allow_descriptors(CLIENTS + 100);
+    /* That is the usual soft limit, which the watcher has to raise. */
+    uint16_t port = start(ARGUMENTS(
+        "sh", "-c", "ulimit -Sn 1024 && exec \"$0\" watch --timeout 1h --http 0", lapse_program));
     for (int round = 0; round < 3; round++) {
         for (int i = 0; i < CLIENTS; i++) {
             if (round == 0)

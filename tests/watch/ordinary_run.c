@@ -123,7 +123,8 @@ static void send_beat(run *self, size_t number)
     char text[16];
     snprintf(text, sizeof text, "k%zu\n", number);
     int64_t before = nanoseconds();
-    send_text(&self->watchers[random_below(&self->plan.seed, self->plan.watchers)].process, text);
+    size_t watcher = number % 2 ? number : (size_t)random_next(&self->plan.seed);
+    send_text(&self->watchers[watcher % self->plan.watchers].process, text);
     key->silences += is_overdue(self, key, nanoseconds());
     key->sent = before;
 }
@@ -149,13 +150,15 @@ static int64_t send_due_beats(run *self)
 
 static void plan_beats(run *self, int64_t start)
 {
-    int64_t timeout = self->plan.timeout, length = at_least(200 * MILLISECOND, 3 * timeout);
+    int64_t timeout = self->plan.timeout, length = self->plan.length;
     const int64_t periods[] = {timeout / 2,           timeout / 2, timeout / 3,
                                timeout / 4,           timeout / 8, timeout / 2 - timeout / 100,
                                timeout - timeout / 50};
     for (sender *key = self->keys; key < self->keys + KEYS; key++) {
         key->period = at_least(1, periods[random_below(&self->plan.seed, COUNT_OF(periods))]);
-        key->due = start + (int64_t)random_below(&self->plan.seed, (uint64_t)key->period);
+        bool in_step = random_below(&self->plan.seed, 2) == 0;
+        key->due =
+            start + !in_step * (int64_t)random_below(&self->plan.seed, (uint64_t)key->period);
         bool dies_early = random_below(&self->plan.seed, 10) == 0;
         key->last_due = start + (dies_early ? length / 3 : length);
     }

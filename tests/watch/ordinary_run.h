@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A seeded run with no fault. Keys beat at exact fractions of the timeout and just under it, each
- * beat to any of the watchers, and then fall silent. The sender's own clock judges the verdicts, so
- * a busy machine that delays a beat fails no run.
+ * A seeded run with no fault. Keys beat at exact fractions of the timeout and just under it,
+ * in step or not, to one of the watchers or to any, and then fall silent. The sender's own clock
+ * judges the verdicts, so a busy machine that delays a beat fails no run.
  */
 #ifndef TESTS_WATCH_ORDINARY_RUN_H
 #define TESTS_WATCH_ORDINARY_RUN_H
@@ -13,8 +13,8 @@ constexpr size_t MOST_WATCHERS = 3;
 
 typedef struct {
     uint64_t seed;
-    int64_t timeout; /* nanoseconds */
-    bool bursty;     /* the writer collects beats, and sends them in writes that fill the pipe */
+    int64_t timeout, length; /* in nanoseconds; the keys beat for `length` */
+    bool bursty; /* the writer collects beats, and sends them in writes that fill the pipe */
     size_t watchers;
     const char *const *arguments; /* more for `lapse watch`; or NULL */
     const char *ready;            /* a part of the message that each watcher starts with; or NULL */
