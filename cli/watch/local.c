@@ -79,19 +79,19 @@ static lapse_tick timeout_for(const local *self, const void *key, size_t size)
                : timeouts_match(&self->files->timeouts, (text){key, size});
 }
 
-/* An unnoticed pause must be small beside the timeout, yet the watcher must still sleep. */
-static lapse_tick stall_for(lapse_tick timeout)
-{
-    lapse_tick stall = sooner(timeout / 4, SECOND), least = 2 * MILLISECOND;
-    return stall < least ? least : stall;
-}
-
+/*
+ * An unnoticed pause must be small beside the timeout, yet the watcher must still sleep. The canary
+ * has the same guard as the others, or it would vouch for pauses that only they had counted.
+ */
 static void fit_shortest_timeout(local *self)
 {
-    lapse_monitor_set_stall(self->monitor, stall_for(shortest_timeout(self)));
+    lapse_tick shortest = self->source.monitor ? canary_timeout(self) : shortest_timeout(self);
+    lapse_tick stall = sooner(shortest / 4, SECOND), least = 2 * MILLISECOND;
+    stall = stall < least ? least : stall;
+    lapse_monitor_set_stall(self->monitor, stall);
     if (self->source.monitor) {
-        lapse_monitor_set_stall(self->source.monitor, stall_for(canary_timeout(self)));
-        lapse_monitor_set_timeout(self->source.monitor, 0, canary_timeout(self));
+        lapse_monitor_set_stall(self->source.monitor, stall);
+        lapse_monitor_set_timeout(self->source.monitor, 0, shortest);
     }
 }
 

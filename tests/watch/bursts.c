@@ -127,6 +127,19 @@ static void a_blocked_writer_gets_no_key_accused_and_a_flood_hides_no_dead_one(v
     skip();
 }
 
+static void a_long_wait_is_reported(void **)
+{
+    process watcher = process_start(WATCH("--timeout", "1h"), nullptr);
+    int64_t start = wall_microseconds();
+    while (poll(&(struct pollfd){watcher.errors, POLLIN, 0}, 1, 0) == 0) {
+        assert_true(wall_microseconds() < start + 1000LL * PATIENCE_MS);
+        fill_over_half_of_the_pipe(&watcher);
+    }
+    assert_true(wall_microseconds() >= start + 1000000);
+    assert_contains(await_message(&watcher, "verdicts wait"), "the input pipe is full");
+    expect_quiet_end(&watcher);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -134,6 +147,7 @@ int main(void)
         cmocka_unit_test(a_burst_of_a_million_keys_moves_no_deadline),
         cmocka_unit_test(a_writer_that_filled_the_pipe_has_a_moment_to_go_on),
         cmocka_unit_test(a_blocked_writer_gets_no_key_accused_and_a_flood_hides_no_dead_one),
+        cmocka_unit_test(a_long_wait_is_reported),
     };
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);
 }

@@ -118,8 +118,9 @@ static void standard_error_and_the_metric_agree_on_the_doubtful_time(void **)
         assert_int_equal(ask(port, "POST /keys/a").status, 204);
         close_sockets(PLACES);
     }
-    sleep_ms(100);
-    double counted = metric(port, "lapse_doubtful_seconds_total");
+    double counted = 0;
+    for (int i = 0; i < 3; i++) /* the first may still find the places taken */
+        counted = metric(port, "lapse_doubtful_seconds_total");
     process_result result = process_finish(&watcher, nullptr, 0);
     uint64_t told = 0, spell;
     for (const char *at = result.errors; (at = strstr(at, "doubtful time ended")); at++) {
