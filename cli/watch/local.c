@@ -416,9 +416,11 @@ static bool start_monitor(local *self)
 {
     const watch_options *options = self->options;
     size_t max_keys = options->max_keys;
-    if (options->state &&
-        !(self->state = state_file_open(options->state, options->canary, &max_keys)))
-        return false;
+    if (options->state) {
+        self->state = state_file_open(options->state, options->canary, &max_keys);
+        if (!self->state)
+            return false;
+    }
     lapse_monitor_options settings = {.size = sizeof settings,
                                       .timeout = options->timeout,
                                       .forget_after = options->forget,

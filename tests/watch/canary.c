@@ -2,9 +2,10 @@
 /* --canary: time counts only once the source's own key has vouched for it. */
 #include "client.h"
 
+#include <fcntl.h>
 #include <poll.h>
-#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The canary's timeout is 400 ms. */
 #define WITH_CANARY(...) WATCH("--timeout", "1600ms", "--canary", "source", __VA_ARGS__)
@@ -106,12 +107,11 @@ static void the_canary_is_never_forgotten_retired_or_refused(void **)
 /* Of the first key in a state file, by the layout in docs/watch.md. */
 static uint64_t saved_silence(const char *path)
 {
-    uint8_t bytes[45];
+    uint8_t bytes[45] = {};
     uint64_t length = 0;
-    FILE *file = fopen(path, "r");
-    assert_non_null(file);
-    assert_int_equal(fread(bytes, 1, sizeof bytes, file), sizeof bytes);
-    fclose(file);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    assert_int_equal(file < 0 ? -1 : read(file, bytes, sizeof bytes), sizeof bytes);
+    close(file);
     for (size_t i = 1; i <= sizeof length; i++)
         length = length << 8 | bytes[sizeof bytes - i];
     return length;

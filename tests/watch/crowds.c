@@ -3,6 +3,7 @@
 #include "client.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,10 +53,10 @@ static void two_thousand_clients_keep_their_connections_and_time_stays_clear(voi
 /* Each client sends `requests` at once, of which only the last is for an expected key. */
 static void expect_waiting_requests_to_count(int clients, int requests, int body_size)
 {
-    FILE *expected = fopen("expected", "w");
-    for (int i = 0; i <= clients; i++)
-        fprintf(expected, "%d\n", i);
-    fclose(expected);
+    static char expected[(CLIENTS + 1) * sizeof "9999\n"];
+    for (int i = 0, size = 0; i <= clients; i++)
+        size += sprintf(expected + size, "%d\n", i);
+    write_text("expected", expected);
     int64_t deadline = wall_microseconds() + 490000;
     uint16_t port =
         start(WATCH("--timeout", "1h", "--grace", "490ms", "--expect", "expected", "--http", "0"));
@@ -143,7 +144,9 @@ static void a_full_queue_of_connections_makes_time_doubtful(void **)
     pause_watcher(&watcher);
     for (size_t i = 0; i < COUNT_OF(sockets); i++) {
         sockets[i] = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-        assert_int_equal(connect(sockets[i], (void *)&address, sizeof address), -1);
+        assert_true(
+            sockets[i] >= 0 &&
+            (connect(sockets[i], (void *)&address, sizeof address) == 0 || errno == EINPROGRESS));
     }
     kill(watcher.pid, SIGCONT);
     assert_contains(await_message(&watcher, "time is doubtful"), "queue of HTTP connections");

@@ -135,7 +135,8 @@ static enum MHD_Result serve(void *context, struct MHD_Connection *connection, c
             return MHD_NO;
         client->body_size = 0;
         note_turn(self, client, head_size(connection));
-        if (!(reply = check_head(self, connection, target, method)).status)
+        reply = check_head(self, connection, target, method);
+        if (!reply.status)
             return MHD_YES;
     } else if (*body_size) {
         note_turn(self, client, *body_size);
@@ -179,7 +180,9 @@ int http_open(http_server *self, const watch_options *options, intake *beats)
     const char *refusal = access_has_secret(&self->access)
                               ? nullptr
                               : "--http needs LAPSE_HTTP_TOKEN or LAPSE_HTTP_BEAT_TOKEN there";
-    if (status || (status = listener_open(&self->place, &options->http, SOCK_STREAM, refusal)))
+    if (status == STATUS_DONE)
+        status = listener_open(&self->place, &options->http, SOCK_STREAM, refusal);
+    if (status != STATUS_DONE)
         return status;
     self->access.loopback = self->place.loopback;
     self->service.beats = beats;
