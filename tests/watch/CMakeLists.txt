@@ -11,3 +11,9 @@ foreach(recipe broker mqtt prometheus systemd webhook)
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run-recipe ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${recipe})
   set_tests_properties(recipe_${recipe} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()
+
+if(TARGET lapse-store)
+  lapse_test(watch_ordinary_store LIBRARIES PkgConfig::hiredis
+             SOURCES ordinary_store.c ordinary_run.c ${helpers} ../support/redis_server.c)
+  add_dependencies(test_watch_ordinary_store lapse-cli)
+endif()
