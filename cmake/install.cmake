@@ -41,6 +41,7 @@ if(CMAKE_HOST_UNIX)
   foreach(header ${headers})
     cmake_path(GET header STEM page)
     string(REPLACE lapse-lapse lapse page lapse-${page})
+    string(REPLACE _ - page ${page})
     add_custom_command(OUTPUT ${page}.3 DEPENDS ${converter} include/${header} VERBATIM
       COMMAND awk -v page=${page} -v header=${header} -v version=${PROJECT_VERSION}
               -f ${converter} ${PROJECT_SOURCE_DIR}/include/${header} > ${page}.3)

@@ -1,4 +1,4 @@
-foreach(example heartbeat_server idle_server thread_per_core firmware)
+foreach(example heartbeat_server idle_server threaded_server thread_per_core firmware)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE lapse)
 endforeach()

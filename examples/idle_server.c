@@ -7,9 +7,7 @@
  * Port 0 picks a free one. The deadlines are in a timetable whose ids are the descriptors, so a
  * connection needs no object at all. The earliest deadline is the timeout of epoll_wait.
  */
-#include <limits.h>
 #include <sys/epoll.h>
-#include <time.h>
 #include <unistd.h>
 
 #include <lapse/timetable.h>
@@ -24,17 +22,9 @@ static size_t descriptors; /* the timetable's size */
 static uint64_t timeout_ms;
 static int epoll, listener;
 
-static lapse_tick now_ms(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (lapse_tick)time.tv_sec * 1000 + (lapse_tick)time.tv_nsec / 1000000;
-}
-
-/* The clock is rounded down, so one more millisecond keeps the deadline from being early. */
 static void await(int fd, uint64_t delay_ms)
 {
-    lapse_timetable_set(deadlines, (size_t)fd, now_ms() + delay_ms + 1);
+    lapse_timetable_set(deadlines, (size_t)fd, deadline_ms(delay_ms));
 }
 
 static int watch(int operation, int fd, uint32_t events)
@@ -88,17 +78,9 @@ static void on_deadline(int fd)
     if (fd == listener) {
         watch(EPOLL_CTL_MOD, listener, EPOLLIN);
     } else if (!receive(fd)) { /* if this process was held up, data may be waiting */
-        struct sockaddr_in peer = {};
-        getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer});
-        print_dropped(peer);
+        print_dropped_peer(fd);
         close(fd);
     }
-}
-
-static int sleep_ms(void)
-{
-    lapse_tick next = lapse_timetable_next(deadlines), now = now_ms();
-    return next <= now ? 0 : next - now < INT_MAX ? (int)(next - now) : INT_MAX;
 }
 
 int main(int argc, char **argv)
@@ -110,7 +92,7 @@ int main(int argc, char **argv)
 
     for (;;) {
         struct epoll_event events[BATCH];
-        int count = epoll_wait(epoll, events, BATCH, sleep_ms());
+        int count = epoll_wait(epoll, events, BATCH, ms_until(lapse_timetable_next(deadlines)));
         if (count < 0 && errno != EINTR)
             err(1, "cannot wait for events");
         for (int i = 0; i < count; i++) {

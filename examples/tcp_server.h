@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-/* What the example servers share that is not about timers. */
+/* What the example servers share: sockets, the command line and a clock. */
 #ifndef EXAMPLES_TCP_SERVER_H
 #define EXAMPLES_TCP_SERVER_H
 
 #include <arpa/inet.h>
 #include <err.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <time.h>
 
 static inline int listen_on(const char *host, uint16_t port)
 {
@@ -56,6 +58,33 @@ static inline bool may_accept_next(int error)
 static inline void print_dropped(struct sockaddr_in peer)
 {
     printf("dropped %s:%d\n", inet_ntoa(peer.sin_addr), ntohs(peer.sin_port));
+}
+
+static inline void print_dropped_peer(int fd)
+{
+    struct sockaddr_in peer = {};
+    getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer});
+    print_dropped(peer);
+}
+
+static inline uint64_t now_ms(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * 1000 + (uint64_t)time.tv_nsec / 1000000;
+}
+
+/* The clock is rounded down, so one more millisecond keeps the deadline from being early. */
+static inline uint64_t deadline_ms(uint64_t delay_ms)
+{
+    return now_ms() + delay_ms + 1;
+}
+
+/* A timeout for poll. */
+static inline int ms_until(uint64_t deadline)
+{
+    uint64_t now = now_ms();
+    return deadline <= now ? 0 : deadline - now < INT_MAX ? (int)(deadline - now) : INT_MAX;
 }
 
 #endif

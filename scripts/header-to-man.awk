@@ -41,7 +41,7 @@ function end_paragraph() {
 
 /SPDX-License/ { next }
 /^#ifdef __cplusplus/ && ++cplusplus == 2 { exit } # what follows the declarations is private
-/^#(if|ifndef|ifdef|else|endif|include)|^#define LAPSE_(API|[A-Z_]*H$)|^extern "C"|^}$/ {
+/^#(if|ifndef|ifdef|else|endif|include)|^#define LAPSE_(API|HAS_|[A-Z_]*H$)|^extern "C"|^}$/ {
     in_function = 0
     next
 }
@@ -75,6 +75,6 @@ END {
     print ".SH SYNOPSIS\n.B #include <" header ">"
     print ".PP\nLink with\n.BR \\-l" (page == "lapse-store" ? page : "lapse") " ."
     printf ".SH DESCRIPTION\n%s", body
-    print ".SH SEE ALSO\n.BR lapse (1),\n.BR lapse (3),\n.BR lapse-timetable (3),\n.BR lapse-monitor (3),"
-    print ".BR lapse-service (3),\n.BR lapse-driver (3),\n.BR lapse-store (3)"
+    print ".SH SEE ALSO\n.BR lapse (1),\n.BR lapse (3),\n.BR lapse-timetable (3),\n.BR lapse-atomic-timetable (3),"
+    print ".BR lapse-monitor (3),\n.BR lapse-service (3),\n.BR lapse-driver (3),\n.BR lapse-store (3)"
 }

@@ -7,6 +7,12 @@ else()
     set(libraries -pthread)
   endif()
 endif()
+try_compile(has_atomics SOURCE_FROM_CONTENT atomics.c
+  "#include <lapse/atomic_timetable.h>\nstatic_assert(LAPSE_HAS_ATOMIC_TIMETABLE);\nint main() {}\n"
+  NO_CACHE CMAKE_FLAGS -DINCLUDE_DIRECTORIES=${PROJECT_SOURCE_DIR}/include)
+if(NOT has_atomics)
+  message(NOTICE "Leaving out the atomic timetable, which needs lock-free atomics of 64 bits.")
+endif()
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*)
 list(FILTER headers EXCLUDE REGEX "/store.h$")

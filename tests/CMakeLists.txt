@@ -30,6 +30,7 @@ endif()
 
 add_subdirectory(queue)
 add_subdirectory(timetable)
+add_subdirectory(atomic_timetable)
 add_subdirectory(monitor)
 if(NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(real_time)

@@ -63,6 +63,7 @@ static struct subject subjects[SUBJECTS_AT_MOST] = {
     SUBJECT("timetable-single", OURS),
     SUBJECT("timetable-avx2", OURS),
     SUBJECT("timetable-plain", OURS),
+    SUBJECT("atomic-timetable", OURS),
     SUBJECT("wheel-shared", OURS),
     SUBJECT("wheel-cpp", OURS),
     SUBJECT("heap", OURS),

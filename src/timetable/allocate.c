@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* All of the timetable's allocation. No other file calls this one, so firmware can leave it out. */
+/* All of both timetables' allocation. No other file calls this one, so firmware can omit it. */
+#include "atomic.h"
 #include "tree.h"
 
 #include <stdlib.h>
@@ -73,3 +74,25 @@ int lapse_timetable_resize(lapse_timetable *table, size_t size)
     }
     return 0;
 }
+
+#if LAPSE_HAS_ATOMIC_TIMETABLE
+/* calloc does not touch the pages of a large block, where aligned_alloc and memset would. */
+lapse_atomic_timetable *lapse_atomic_timetable_new(size_t size)
+{
+    constexpr size_t ALIGNMENT = alignof(lapse_atomic_timetable);
+    size_t bytes = lapse_atomic_timetable_size(size);
+    char *block = bytes ? calloc(1, ALIGNMENT + bytes) : nullptr;
+    if (!block)
+        return nullptr;
+    size_t offset = 1 + padding_for(block + 1, ALIGNMENT);
+    lapse_atomic_timetable *table = atomic_timetable_in(block + offset, size);
+    table->allocation = offset;
+    return table;
+}
+
+void lapse_atomic_timetable_free(lapse_atomic_timetable *table)
+{
+    if (table && table->allocation)
+        free((char *)table - table->allocation);
+}
+#endif

@@ -57,10 +57,8 @@ static ALWAYS_INLINE size_t pick_ids(lapse_timetable *table, lapse_tick limit, s
 {
     lapse_tick *leaves = table->levels[0], *bounds = table->levels[1];
     size_t found = 0, done = 0, end = parents->count;
-    for (size_t i = 0; table->head.size > LEAVES_IN_CACHE && i < end; i++) {
-        prefetch(leaves + (size_t)parents->at[i] * NODE_SIZE);
-        prefetch(leaves + (size_t)parents->at[i] * NODE_SIZE + NODE_SIZE / 2);
-    }
+    for (size_t i = 0; table->head.size > LEAVES_IN_CACHE && i < end; i++)
+        prefetch_node(leaves + (size_t)parents->at[i] * NODE_SIZE);
     for (; done < end; done++) {
         uint32_t parent = parents->at[done], base = parent * NODE_SIZE;
         lapse_tick rest = node.least_after(leaves + base, limit);

@@ -7,7 +7,7 @@
 #ifndef LAPSE_TIMETABLE_NODE_H
 #define LAPSE_TIMETABLE_NODE_H
 
-#include "tree.h"
+#include "layout.h"
 
 constexpr size_t RANK_LANES = (size_t)2 * NODE_SIZE;
 
@@ -35,13 +35,19 @@ static ALWAYS_INLINE size_t pick_bits(uint32_t bits, uint32_t base, uint32_t *pi
     return count;
 }
 
-static inline size_t plain_pick(const lapse_tick *node, lapse_tick limit, uint32_t base,
-                                uint32_t *picked)
+/* A bit for each entry that is at or before `limit`. */
+static ALWAYS_INLINE uint32_t plain_reached(const lapse_tick *node, lapse_tick limit)
 {
     uint32_t bits = 0;
     for (unsigned i = NODE_SIZE; i-- > 0;)
         bits = 2 * bits + (node[i] <= limit);
-    return pick_bits(bits, base, picked);
+    return bits;
+}
+
+static inline size_t plain_pick(const lapse_tick *node, lapse_tick limit, uint32_t base,
+                                uint32_t *picked)
+{
+    return pick_bits(plain_reached(node, limit), base, picked);
 }
 
 /* The least of the entries less `origin`. Those before `origin` wrap around, and so come last. */

@@ -8,6 +8,7 @@
 #define LAPSE_TIMETABLE_SORT_H
 
 #include "node.h"
+#include "tree.h"
 
 /* A key is a time and an index in an int32_t, so that one vector compares many. */
 constexpr unsigned SORT_INDEX_BITS = 7;

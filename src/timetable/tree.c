@@ -11,15 +11,9 @@ static unsigned line_room(size_t capacity)
 
 size_t lapse_tree_bytes(size_t capacity)
 {
-    /* The levels take under 9 bytes an id, and the caller may add a header. */
-    if (capacity > fewer(LAPSE_MAX_IDS, SIZE_MAX / 9))
+    if (!tree_can_hold(capacity))
         return 0;
-    size_t nodes = 0, line = line_room(capacity) * sizeof(uint32_t);
-    do {
-        capacity = nodes_for(capacity);
-        nodes += capacity;
-    } while (capacity > 1);
-    return NODE_ALIGNMENT - 1 + nodes * NODE_SIZE * sizeof(lapse_tick) + line;
+    return NODE_ALIGNMENT - 1 + tree_level_bytes(capacity) + line_room(capacity) * sizeof(uint32_t);
 }
 
 static void make_idle(lapse_tick *entries, size_t from, size_t to)
@@ -46,12 +40,11 @@ void lapse_tree_place(lapse_timetable *table, void *memory, size_t capacity,
     table->capacity = capacity;
     table->padding = (uint8_t)padding_for(memory, NODE_ALIGNMENT);
     table->room = line_room(capacity);
-    table->height = 0;
-    do {
-        table->levels[table->height++] = entries;
-        capacity = nodes_for(capacity);
-        entries += capacity * NODE_SIZE;
-    } while (capacity > 1);
+    tree_layout layout = tree_layout_for(capacity);
+    table->height = (uint8_t)layout.height;
+    for (unsigned level = 0; level < layout.height; level++)
+        table->levels[level] = entries + layout.starts[level];
+    entries += layout.starts[layout.height];
     table->line = (uint32_t *)(void *)entries;
     table->levels[table->height] = &table->root;
     table->head.deadlines = table->levels[0];

@@ -1,19 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The timetable's layout: a tree in flat arrays, and a sorted line of the ids that come next.
+ * The timetable: the tree of layout.h, and a sorted line of the ids that come next. Above level 1,
+ * each entry is exactly the least of its children.
  *
- *     level 3   the root                      each entry is the least of its 16 children
- *     level 2   [ 16 entries ]                the same
- *     level 1   [ 16 ][ 16 ][ 16 ] ...        each entry is a bound: no child is earlier
- *     level 0   [ 16 ][ 16 ][ 16 ][ 16 ] ...  the leaves: the deadline of each id
+ *     line      id id id id      by deadline and then by id; all before the horizon
  *
- *     line      id id id id                   by deadline and then by id; all before the horizon
- *
- * Sixteen entries with one parent are a node. Setting a deadline lowers the entries above it, and
- * nothing but a gather (gather.c) raises one. So a bound may be stale: earlier than any child.
- *
- * A gather moves the earliest ids into the line, many at a time, so that their cache misses
- * overlap. Their deadlines stay in the leaves, but the bounds leave them out. Invariants:
+ * A gather (gather.c) moves the earliest ids into the line, many at a time, so that their cache
+ * misses overlap. Their deadlines stay in the leaves, but the bounds leave them out. Invariants:
  *
  *  - An id in the line counts only while its deadline is before the horizon. So stopping it, or
  *    moving it past the horizon, is still one store.
@@ -26,23 +19,14 @@
 #ifndef LAPSE_TIMETABLE_TREE_H
 #define LAPSE_TIMETABLE_TREE_H
 
-#include "../compiler.h"
-#include "../ticks.h"
+#include "layout.h"
 
-#include <lapse/timetable.h>
-
-/* A node is two cache lines. With 8 or 32 entries it was no faster overall. */
-constexpr unsigned NODE_BITS = 4;
-constexpr unsigned NODE_SIZE = 1 << NODE_BITS;
 constexpr size_t NODE_ALIGNMENT = 64;
-constexpr unsigned TREE_LEVELS = 32 / NODE_BITS + 1; /* an id has 32 bits */
 /* The most ids in the line. Longer rounds take longer to sort; shorter overlap fewer misses. */
 /* Firmware has little stack for a round's lists. */
 constexpr unsigned LINE_ROOM = __STDC_HOSTED__ ? 96 : 32;
 /* Among so few ids, a new deadline is likely to undo a round that looked far ahead. */
 constexpr size_t FEW_IDS = 128;
-
-static_assert(NODE_SIZE == 16, "as programs have it inlined");
 
 /* Fills the line, which is empty. It may give up once the root is after `now`, which it is not yet.
  */
@@ -63,12 +47,6 @@ struct lapse_timetable {
     size_t capacity;  /* the most ids that the levels have room for */
     void *allocation; /* of the levels; NULL in the caller's memory */
 };
-
-/* The nodes that hold `entries`. */
-static inline size_t nodes_for(size_t entries)
-{
-    return entries / NODE_SIZE + (entries % NODE_SIZE != 0);
-}
 
 /* Lowers the entries above leaf `id` to `deadline`. */
 static inline void tree_lower(lapse_timetable *table, size_t id, lapse_tick deadline)

@@ -22,11 +22,11 @@ foreach(call timerfd_create timerfd_settime clock_gettime fopen read pthread_cre
   target_link_options(test_real_time_linux PRIVATE LINKER:--wrap=${call})
 endforeach()
 
-foreach(server heartbeat_server idle_server)
+foreach(server heartbeat_server idle_server threaded_server)
   add_executable(unlucky_${server} ${PROJECT_SOURCE_DIR}/examples/${server}.c unlucky_accept.c)
   target_link_libraries(unlucky_${server} PRIVATE lapse)
   target_link_options(unlucky_${server} PRIVATE LINKER:--wrap=accept4)
-  lapse_test(${server} SOURCES example_server.c ../support/process.c)
+  lapse_test(${server} SOURCES example_server.c ../support/process.c LABELS threads)
   target_compile_definitions(test_${server} PRIVATE SERVER="${server}")
   add_dependencies(test_${server} ${server} unlucky_${server})
 endforeach()

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * lapse's timetable, which takes BATCH ids a call. VARIANT, if it is defined, replaces the vector
- * instructions that the library would choose.
+ * instructions that the library would choose. With ATOMIC, it is the atomic timetable.
  */
-#include <lapse/timetable.h>
+#include <lapse/atomic_timetable.h>
 
 #include "../../../src/timetable/gather.h"
 
@@ -14,11 +14,17 @@ typedef char subject_timer;
 #define BATCH 64
 #endif
 
+#ifdef ATOMIC
+#define CALL(name, ...) lapse_atomic_timetable_##name(__VA_ARGS__)
+static lapse_atomic_timetable *table;
+#else
+#define CALL(name, ...) lapse_timetable_##name(__VA_ARGS__)
 static lapse_timetable *table;
+#endif
 
 static inline void subject_open(uint64_t, bool)
 {
-    table = lapse_timetable_new(run.object_count);
+    table = CALL(new, run.object_count);
     if (!table)
         measure_fail("no memory for a timetable");
 #ifdef VARIANT
@@ -34,7 +40,7 @@ static inline void subject_init(subject_timer *timer)
 
 static inline void subject_start(handle it, uint64_t now, uint64_t delay)
 {
-    lapse_timetable_set(table, it.id, now + delay);
+    CALL(set, table, it.id, now + delay);
 }
 
 static inline void subject_push(handle it, uint64_t now, uint64_t delay)
@@ -44,7 +50,7 @@ static inline void subject_push(handle it, uint64_t now, uint64_t delay)
 
 static inline void subject_stop(handle it)
 {
-    lapse_timetable_stop(table, it.id);
+    CALL(stop, table, it.id);
 }
 
 static inline void subject_advance(uint64_t now)
@@ -52,7 +58,7 @@ static inline void subject_advance(uint64_t now)
     lapse_due due[BATCH];
     struct objects objects = run.objects;
     for (size_t count = BATCH; count == BATCH;) {
-        count = lapse_timetable_take(table, now, due, BATCH);
+        count = CALL(take, table, now, due, BATCH);
         for (size_t i = 0; i < count && trial.timers > OBJECTS_IN_CACHE; i++)
             prefetch(handle_in(objects, due[i].id).timer);
         for (size_t i = 0; i < count; i++)
@@ -62,5 +68,5 @@ static inline void subject_advance(uint64_t now)
 
 static inline uint64_t subject_next(uint64_t)
 {
-    return lapse_timetable_next(table);
+    return CALL(next, table);
 }
