@@ -44,6 +44,16 @@ static ALWAYS_INLINE uint64_t cycle_count(void)
 #endif
 }
 
+/* Tells the processor that this is a turn of a loop that waits for another core. */
+static ALWAYS_INLINE void spin_pause(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
 /* The index of the highest set bit. `bits` is not 0. */
 static inline unsigned highest_bit(uint64_t bits)
 {

@@ -12,9 +12,8 @@ foreach(library lapse lapse-shared)
   endforeach()
 
   lapse_bench(${name}
-    SOURCES main.c calls.c sleepers.c chains.c
-            lateness.c libuv.c server.c ../../tests/support/process.c
-    LIBRARIES ${library} PkgConfig::libuv PkgConfig::libevent_core PkgConfig::libevent_pthreads)
+    SOURCES main.c sleepers.c chains.c lateness.c libuv.c server.c ../../tests/support/process.c
+    LIBRARIES ${library} PkgConfig::libuv PkgConfig::libevent_core)
   target_compile_definitions(bench_${name} PRIVATE METERED_SERVER="$<TARGET_FILE:metered_${name}>")
   add_dependencies(bench_${name} metered_${name})
 endforeach()

@@ -25,7 +25,7 @@ typedef struct {
     uint64_t span_ns; /* what the length of each real-time run is a multiple of */
 } scale;
 
-void bench_calls(const scale *size);
+void bench_rivals(const scale *size);
 void bench_sleepers(const scale *size);
 void bench_chains(const scale *size);
 void bench_lateness(const scale *size);

@@ -14,7 +14,7 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(const scale *size);
-    } sections[] = {{"calls", bench_calls},   {"sleepers", bench_sleepers},
+    } sections[] = {{"rivals", bench_rivals}, {"sleepers", bench_sleepers},
                     {"chains", bench_chains}, {"lateness", bench_lateness},
                     {"expiry", bench_expiry}, {"idle", bench_idle},
                     {"libuv", bench_libuv},   {"server", bench_server}};
@@ -30,6 +30,6 @@ int main(int argc, char **argv)
         }
     }
     require(ran,
-            "the sections are calls, sleepers, chains, lateness, expiry, idle, libuv and server");
+            "the sections are rivals, sleepers, chains, lateness, expiry, idle, libuv and server");
     return 0;
 }

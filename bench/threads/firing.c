@@ -53,9 +53,10 @@ void bench_firing(size_t timers, uint64_t time_ns)
     revived = 0;
     calling = true;
     caller callers[CALLERS];
+    pthread_t threads[CALLERS];
     for (size_t i = 0; i < CALLERS; i++) {
         callers[i] = (caller){.first = i * timers / CALLERS, .count = timers / CALLERS, .seed = i};
-        callers[i].thread = spawn(push, &callers[i]);
+        threads[i] = spawn(push, &callers[i]);
     }
     double *lateness = measure_alloc(time_ns / 100 + timers, sizeof *lateness);
     size_t taken = 0, samples = 0;
@@ -65,7 +66,7 @@ void bench_firing(size_t timers, uint64_t time_ns)
     cpu = measure_clock(CLOCK_THREAD_CPUTIME_ID) - cpu;
     calling = false;
     for (size_t i = 0; i < CALLERS; i++) {
-        pthread_join(callers[i].thread, nullptr);
+        pthread_join(threads[i], nullptr);
         pushes += callers[i].operations;
     }
     printf("%8zu %9.1f %9.1f %9.0f", timers, (double)(now_ns() - began) / (double)pushes,

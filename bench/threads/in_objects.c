@@ -37,6 +37,11 @@ static inline bool start_task_after(size_t timer, uint64_t, uint64_t delay)
     return lapse_service_start(tested, &objects[timer].task, delay) == 0;
 }
 
+static inline bool extend_task(size_t timer, uint64_t now, uint64_t delay)
+{
+    return lapse_service_extend(tested, &objects[timer].task, now + delay);
+}
+
 static inline bool postpone_task(size_t timer, uint64_t, uint64_t delay)
 {
     return lapse_service_postpone(tested, &objects[timer].task, delay) == 0;
@@ -49,7 +54,7 @@ static inline bool stop_task(size_t timer)
 
 static void *call_service(void *self)
 {
-    return call_nonstop(self, start_task, postpone_task, stop_task);
+    return call_nonstop(self, start_task, extend_task, stop_task);
 }
 
 static void *call_service_with_clock(void *self)

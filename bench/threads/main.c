@@ -42,55 +42,95 @@ constexpr size_t SUBJECTS = sizeof subjects / sizeof *subjects;
 atomic_bool calling;
 static uint64_t turn_ns;
 
-static caller caller_for(size_t thread, size_t threads, size_t timers, const column *cell)
+/* The row that is being timed. Its threads last for all of it, as a server's would. */
+static struct {
+    const subject *tested;
+    size_t timers, threads;
+    const column *cell; /* NULL ends the row */
+    pthread_barrier_t barrier;
+    _Atomic uint64_t operations;
+} row;
+
+static caller caller_for(size_t thread, const column *cell, uint64_t seed)
 {
-    static uint64_t seed;
-    caller self = {cell->work, 0, timers / threads, 1, .seed = random_next(&seed)};
+    size_t share = row.timers / row.threads;
+    caller self = {cell->work, thread * share, share, 1, .seed = seed};
     if (cell->work == REQUEST)
-        self.first = (timers / TURN + 1 + thread) * TURN;
-    else if (cell->share == OWN)
-        self.first = thread * self.count;
+        self.first = (row.timers / TURN + 1 + thread) * TURN, self.count = TURN;
     else if (cell->share == ANY)
-        self.count = timers, self.shares = true;
-    else
-        self.first = thread, self.stride = threads;
+        self.first = 0, self.count = share * row.threads, self.shares = true;
+    else if (cell->share == INTERLEAVED)
+        self.first = thread, self.stride = row.threads;
     return self;
 }
 
-static double time_turn(const subject *tested, size_t timers, size_t threads, const column *cell)
+static void start_own(size_t thread, workload work, uint64_t *seed)
 {
-    caller callers[MOST_THREADS];
-    uint64_t began = now_ns(), operations = 0;
-    calling = true;
-    for (size_t i = 0; i < threads; i++) {
-        callers[i] = caller_for(i, threads, timers, cell);
-        callers[i].thread = spawn(tested->call, &callers[i]);
+    caller own = caller_for(thread, &(column){.work = work}, 0);
+    for (size_t i = own.first; i < own.first + own.count; i++)
+        require(row.tested->start(i, now_ns(), 100 * SECOND + random_below(seed, 20 * SECOND)),
+                "a start failed");
+}
+
+static void *take_turns(void *argument)
+{
+    size_t thread = *(size_t *)argument;
+    uint64_t seed = thread;
+    start_own(thread, HEARTBEAT, &seed);
+    start_own(thread, REQUEST, &seed);
+    for (;;) {
+        pthread_barrier_wait(&row.barrier);
+        pthread_barrier_wait(&row.barrier);
+        if (!row.cell)
+            return nullptr;
+        caller self = caller_for(thread, row.cell, random_next(&seed));
+        row.tested->call(&self);
+        row.operations += self.operations;
     }
+}
+
+static double time_turn(const column *cell)
+{
+    row.cell = cell;
+    row.operations = 0;
+    calling = true;
+    uint64_t began = now_ns();
+    pthread_barrier_wait(&row.barrier);
     sleep_ns(turn_ns);
     calling = false;
-    for (size_t i = 0; i < threads; i++) {
-        pthread_join(callers[i].thread, nullptr);
-        operations += callers[i].operations;
-    }
-    return (double)(now_ns() - began) / (double)operations;
+    pthread_barrier_wait(&row.barrier);
+    return (double)(now_ns() - began) / (double)row.operations;
 }
 
 static void print_row(const subject *tested, size_t timers, size_t threads, const column *columns)
 {
-    size_t all = timers + (1 + MOST_THREADS) * TURN;
-    uint64_t seed = 1;
-    tested->open(all);
-    for (size_t i = 0; i < all; i++)
-        require(tested->start(i, now_ns(), 100 * SECOND + random_below(&seed, 20 * SECOND)),
-                "a start failed");
+    tested->open(timers + (1 + MOST_THREADS) * TURN);
+    row.tested = tested;
+    row.timers = timers;
+    row.threads = threads;
+    pthread_barrier_init(&row.barrier, nullptr, (unsigned)threads + 1);
+    pthread_t running[MOST_THREADS];
+    size_t numbers[MOST_THREADS];
+    for (size_t i = 0; i < threads; i++) {
+        numbers[i] = i;
+        running[i] = spawn(take_turns, &numbers[i]);
+    }
+    pthread_barrier_wait(&row.barrier);
+
     printf("%-14s %9zu %7zu", tested->name, timers, threads);
     for (const column *cell = columns; cell->name; cell++) {
         double times[MOST_ROUNDS];
         for (size_t round = 0; round < MOST_ROUNDS; round++)
-            times[round] = time_turn(tested, timers, threads, cell);
+            times[round] = time_turn(cell);
         printf(" %11.1f", measure_percentile(times, MOST_ROUNDS, 0.5));
     }
     putchar('\n');
+
+    row.cell = nullptr;
+    pthread_barrier_wait(&row.barrier);
+    for (size_t i = 0; i < threads; i++)
+        pthread_join(running[i], nullptr);
+    pthread_barrier_destroy(&row.barrier);
     tested->close();
 }
 

@@ -19,7 +19,6 @@ typedef struct {
     size_t first, count, stride; /* its timers */
     bool shares;                 /* them with other threads */
     uint64_t seed, operations;
-    pthread_t thread;
 } caller;
 
 /* Each returns whether it did what it should. `now` is up to a turn old. */

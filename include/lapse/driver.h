@@ -133,6 +133,10 @@ LAPSE_API void lapse_driver_periodic_init(lapse_driver_periodic *periodic,
 LAPSE_API int lapse_driver_start_periodic(lapse_driver *driver, lapse_driver_periodic *periodic,
                                           uint64_t delay_ns, uint64_t period_ns);
 
+/* lapse_driver_start_periodic with a first deadline, as in lapse_service_start_periodic_at. */
+LAPSE_API int lapse_driver_start_periodic_at(lapse_driver *driver, lapse_driver_periodic *periodic,
+                                             uint64_t first_ns, uint64_t period_ns);
+
 /* ---- The queue itself, to visit or move timers ---- */
 
 /*

@@ -2,14 +2,14 @@
 /*
  * Timers in real time, on a thread of their own.
  *
- * A service is a queue, a lock, and a thread that sleeps until the queue has work. A task is
- * embedded in the caller's own object. Every call is safe from any thread and from callbacks,
- * except that a callback may not free its service. None is safe in a signal handler, and none is a
- * cancellation point.
+ * A service has a queue for each thread that starts tasks, and one thread that sleeps until a queue
+ * has work. A task is embedded in the caller's own object. Every call is safe from any thread and
+ * from callbacks. None is safe in a signal handler, and none is a cancellation point.
  *
  *  - A delay counts from a fresh reading of the clock and rounds up: nothing runs early. A
  *    delay of 0, or a deadline in the past, is due at once.
  *  - Callbacks run on the service's thread, one at a time, in deadline order, with no lock held.
+ *  - Equal deadlines run in starting order if one thread started them, or if they were due at once.
  *  - The service does not touch a task once its callback has begun, unless it is pending again.
  *  - In the child of a fork no call blocks and no task runs. A start gives LAPSE_EFORKED, a stop
  *    gives LAPSE_IDLE, and the parent is not disturbed. The child may make a service of its own.
@@ -32,7 +32,7 @@ typedef struct lapse_task lapse_task;
 
 /* Zero is the default of every member. */
 struct lapse_service_options {
-    size_t size;     /* sizeof(lapse_service_options); 0 leaves out `clock` and what follows */
+    size_t size;     /* sizeof(lapse_service_options); 0 stands for the members below */
     lapse_kind kind; /* the queue's back end */
 
     /*
@@ -44,10 +44,10 @@ struct lapse_service_options {
     /* On Linux only: count the time that the machine is suspended, by CLOCK_BOOTTIME. */
     bool count_suspended;
 
-    uint64_t reserved; /* keeps what follows out of the padding of older programs */
+    uint64_t reserved; /* unused */
 
     /*
-     * For tests: a clock in nanoseconds, in place of the system's. It needs `size`. It must never
+     * For tests: a clock in nanoseconds, in place of the system's.  It must never
      * go back, and a service calls it from any thread. After moving it, call lapse_service_flush or
      * lapse_driver_run.
      */
@@ -61,8 +61,7 @@ typedef void lapse_task_callback(lapse_service *service, lapse_task *task);
 /* Embed it in your object. The members are private. All zeros is an idle task. */
 struct lapse_task {
     lapse_timer timer;
-    lapse_task_callback *callback;
-    lapse_service *service;
+    uintptr_t due, home;
 };
 
 /* What a stop found. */
@@ -98,14 +97,15 @@ LAPSE_API size_t lapse_service_close(lapse_service *service, lapse_task_callback
 /*
  * Shuts down, waits for a running callback, and frees the service. NULL is fine. Threads that are
  * waiting in lapse_service_stop_wait return as usual; any other call must be over by the time the
- * callback is. A task that was pending needs lapse_task_init before it is used again.
+ * callback is. From a callback it does not wait, and the service goes when that returns. A task
+ * that was pending needs lapse_task_init before it is used again.
  */
 LAPSE_API void lapse_service_free(lapse_service *service);
 
 /* The clock's present time in nanoseconds: CLOCK_MONOTONIC, or the performance counter. */
 LAPSE_API uint64_t lapse_service_now(const lapse_service *service);
 
-/* The number of pending tasks. */
+/* The number of pending tasks. It holds up every other call for a moment. */
 LAPSE_API size_t lapse_service_count(lapse_service *service);
 
 /*
@@ -125,13 +125,14 @@ LAPSE_API void lapse_task_init(lapse_task *task, lapse_task_callback *callback);
 /*
  * Starts or restarts `task`, to run after `delay_ns`. A deadline past the clock's 292nd year stays
  * pending and never comes. Returns 0, LAPSE_ESHUTDOWN, LAPSE_EFORKED, LAPSE_ENOMEM (only the heap
- * allocates), LAPSE_ESYSTEM, or LAPSE_EINVAL for a task that is periodic or has no callback; after
- * an error the task is as it was. It costs a clock reading and a lapse_start, and a system call
- * only if the thread must now wake sooner.
+ * allocates), LAPSE_ESYSTEM if the program has closed the service's descriptor, or LAPSE_EINVAL for
+ * a task that is periodic or has no callback; after an error the task is as it was. It costs a
+ * clock reading, the lock of the caller's own queue and a lapse_start, and a system call only if
+ * the thread must now wake sooner.
  */
 LAPSE_API int lapse_service_start(lapse_service *service, lapse_task *task, uint64_t delay_ns);
 
-/* lapse_service_start with a deadline on the clock of lapse_service_now. */
+/* lapse_service_start with a deadline on the clock of lapse_service_now, which it seldom reads. */
 LAPSE_API int lapse_service_start_at(lapse_service *service, lapse_task *task,
                                      uint64_t deadline_ns);
 
@@ -139,8 +140,22 @@ LAPSE_API int lapse_service_start_at(lapse_service *service, lapse_task *task,
 LAPSE_API int lapse_service_start_slack(lapse_service *service, lapse_task *task, uint64_t delay_ns,
                                         uint64_t slack_ns);
 
-/* A cheaper lapse_service_start for heartbeats, which loses the order among equal deadlines. */
+/*
+ * A cheaper lapse_service_start for heartbeats, which loses the order among equal deadlines. To
+ * move a pending task later, it takes no lock. It also restarts a task that is idle or running.
+ */
 LAPSE_API int lapse_service_postpone(lapse_service *service, lapse_task *task, uint64_t delay_ns);
+
+/*
+ * Moves a pending task's deadline later, and never earlier; to LAPSE_NEVER, it stops the task.
+ * Returns whether the task was pending. If it was, its callback does not begin before
+ * `deadline_ns`, unless it is started anew. If not, nothing has changed: it has begun to run, or
+ * was stopped. False also for a periodic task, and in the child of a fork. Keep the task's memory
+ * alive meanwhile, even if its callback would free it. It loses the order among equal deadlines. It
+ * costs a compare-and-swap, or a lock on a 32-bit system; the thread still wakes at the old
+ * deadline.
+ */
+LAPSE_API bool lapse_service_extend(lapse_service *service, lapse_task *task, uint64_t deadline_ns);
 
 /*
  * Stops `task`, and never waits for a callback. After LAPSE_RUNNING, the callback may still be
@@ -159,7 +174,8 @@ LAPSE_API lapse_stop_result lapse_service_stop_wait(lapse_service *service, laps
 /* Whether `task` has been started, and has neither begun to run nor stopped since. */
 LAPSE_API bool lapse_service_pending(lapse_service *service, const lapse_task *task);
 
-/* The deadline of the latest start, as rounded to a tick; LAPSE_NEVER if it never comes. */
+/* The deadline of the latest start, or as extended since, rounded to a tick; LAPSE_NEVER if it
+ * never comes. */
 LAPSE_API uint64_t lapse_service_deadline(lapse_service *service, const lapse_task *task);
 
 /* ---- Periodic tasks ---- */
@@ -191,6 +207,13 @@ LAPSE_API void lapse_periodic_task_init(lapse_periodic_task *periodic,
  */
 LAPSE_API int lapse_service_start_periodic(lapse_service *service, lapse_periodic_task *periodic,
                                            uint64_t delay_ns, uint64_t period_ns);
+
+/*
+ * lapse_service_start_periodic that first runs at `first_ns`, on the clock of lapse_service_now. If
+ * that is past, it runs at once, counts the periods that have ended since, and keeps that phase.
+ */
+LAPSE_API int lapse_service_start_periodic_at(lapse_service *service, lapse_periodic_task *periodic,
+                                              uint64_t first_ns, uint64_t period_ns);
 
 #ifdef __cplusplus
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Moving time: passes, budgets, firing, and when to come back. */
 #include "front.h"
+#include "take.h"
 
 /* Timers collected before they fire: few enough to stay in the first-level cache. */
 constexpr size_t COLLECT_BATCH = 128;
@@ -27,15 +28,22 @@ static inline bool collect_due(lapse_queue *queue, size_t *budget)
     return list_empty(&queue->present) && deadline == queue->head.now;
 }
 
+/* collect_due for one batch, out of `*moves`. */
+static inline bool collect_batch(lapse_queue *queue, size_t *moves)
+{
+    size_t batch = fewer(*moves, COLLECT_BATCH);
+    *moves -= batch;
+    bool collected_all = collect_due(queue, &batch);
+    *moves += batch;
+    return collected_all;
+}
+
 /* Fires up to `budget` timers, counting them in `*fired`. Returns whether it caught up. */
 static inline bool fire_due(lapse_queue *queue, size_t budget, size_t *moves, size_t *fired)
 {
     for (bool collected_all = false; !collected_all;) {
         if (list_empty(&queue->due)) {
-            size_t batch = fewer(*moves, COLLECT_BATCH);
-            *moves -= batch;
-            collected_all = collect_due(queue, &batch);
-            *moves += batch;
+            collected_all = collect_batch(queue, moves);
             if (!collected_all && *moves == 0 && list_empty(&queue->due))
                 return false;
         }
@@ -111,15 +119,31 @@ static bool finds_due(lapse_queue *queue)
     return !list_empty(&queue->due);
 }
 
-lapse_timer *lapse_take(lapse_queue *queue, lapse_tick now)
+static ALWAYS_INLINE lapse_timer *take_within(lapse_queue *queue, lapse_tick now, size_t *moves)
 {
     if (skip_to(queue, now) || queue->calling_back)
         return nullptr;
     join_pass(queue, now);
-    if (finds_due(queue))
-        return release_next(queue, &queue->due);
-    end_pass(queue, SIZE_MAX);
-    return nullptr;
+    for (bool collected_all = false; list_empty(&queue->due);
+         collected_all = collect_batch(queue, moves)) {
+        if (collected_all)
+            end_pass(queue, *moves);
+        if (collected_all || *moves == 0)
+            return nullptr;
+    }
+    return release_next(queue, &queue->due);
+}
+
+lapse_timer *lapse_take(lapse_queue *queue, lapse_tick now)
+{
+    return take_within(queue, now, &(size_t){SIZE_MAX});
+}
+
+lapse_timer *lapse_take_within(lapse_queue *queue, lapse_tick now, size_t *moves, bool *caught_up)
+{
+    lapse_timer *timer = take_within(queue, now, moves);
+    *caught_up = !queue->in_pass;
+    return timer;
 }
 
 lapse_tick lapse_next(lapse_queue *queue)

@@ -18,14 +18,23 @@ constexpr size_t DRIVER_BUDGET = 1024;
 static bool read_options(lapse_driver_options *options, const lapse_driver_options *given,
                          bool under_adapter)
 {
-    /* A size of 0 stands for the members that the structure had at first. */
+    /* A size of 0 stands for the members up to `clock_context`, whatever may follow them. */
+    constexpr size_t UNSTATED = offsetof(lapse_driver_options, clock_context) + sizeof(void *);
     return (!given ||
-            options_read(options, sizeof *options, given,
-                         given->size ? given->size : offsetof(lapse_driver_options, reserved))) &&
+            options_read(options, sizeof *options, given, given->size ? given->size : UNSTATED)) &&
            lapse_queue_size(options->kind, 0) != 0 && options->resolution_ns <= INT64_MAX &&
            (!options->count_suspended || (SYSTEM_IS_LINUX && !under_adapter));
 }
 
+static lapse_driver *give_up(lapse_driver *driver)
+{
+    int cause = errno;
+    lapse_driver_free(driver);
+    errno = cause;
+    return nullptr;
+}
+
+/* One with no queue. */
 static lapse_driver *make_driver(const lapse_driver_options *given, lapse_alarm *loop_alarm,
                                  void *context, bool needs_alarm)
 {
@@ -47,17 +56,9 @@ static lapse_driver *make_driver(const lapse_driver_options *given, lapse_alarm 
     driver->shares_readings = !options.clock &&
                               driver->options.resolution_ns >= 2 * DRIVER_RECENT_NS &&
                               lapse_system_clock_counts_cycles();
-    driver->queue = lapse_queue_new(options.kind, driver_present(driver, driver_now(driver)));
-    driver->has_alarm = driver->queue && needs_alarm &&
-                        lapse_system_alarm_open(&driver->alarm, options.count_suspended);
-    if (driver->queue && driver->has_alarm == needs_alarm) {
-        lapse_queue_set_data(driver->queue, driver);
-        return driver;
-    }
-    int cause = errno;
-    lapse_driver_free(driver);
-    errno = cause;
-    return nullptr;
+    driver->has_alarm =
+        needs_alarm && lapse_system_alarm_open(&driver->alarm, options.count_suspended);
+    return driver->has_alarm == needs_alarm ? driver : give_up(driver);
 }
 
 lapse_driver *lapse_driver_new(const lapse_driver_options *options)
@@ -68,7 +69,15 @@ lapse_driver *lapse_driver_new(const lapse_driver_options *options)
 lapse_driver *lapse_driver_new_with_alarm(const lapse_driver_options *options, lapse_alarm *alarm,
                                           void *context)
 {
-    return make_driver(options, alarm, context, SYSTEM_IS_LINUX && !alarm);
+    lapse_driver *driver = make_driver(options, alarm, context, SYSTEM_IS_LINUX && !alarm);
+    if (!driver)
+        return nullptr;
+    driver->queue =
+        lapse_queue_new(driver->options.kind, driver_present(driver, driver_now(driver)));
+    if (!driver->queue)
+        return give_up(driver);
+    lapse_queue_set_data(driver->queue, driver);
+    return driver;
 }
 
 lapse_driver *lapse_driver_new_for_thread(const lapse_driver_options *options)
@@ -169,7 +178,8 @@ int lapse_driver_update(lapse_driver *driver)
     return next < driver->alarm_at || release_loop ? lapse_driver_set_alarm(driver, next) : 0;
 }
 
-int lapse_driver_rearm(lapse_driver *driver, bool caught_up)
+/* Sets the alarm for the queue's next wake-up, or to ring at once if it has not caught up. */
+static int rearm_driver(lapse_driver *driver, bool caught_up)
 {
     driver->alarm_at = LAPSE_NEVER; /* so that, after a failure, the next start tries again */
     return lapse_driver_set_alarm(driver, caught_up ? next_wake_up(driver) : 0);
@@ -177,18 +187,12 @@ int lapse_driver_rearm(lapse_driver *driver, bool caught_up)
 
 /* ---- Runs ---- */
 
-bool lapse_driver_advance(lapse_driver *driver, lapse_tick present, size_t budget)
-{
-    driver->alarm_at = 0;
-    return lapse_advance_some(driver->queue, present, budget);
-}
-
 static int end_callbacks(lapse_driver *driver, bool caught_up)
 {
     if (--driver->running > 0)
         return 0;
     if (!driver->freed)
-        return lapse_driver_rearm(driver, caught_up);
+        return rearm_driver(driver, caught_up);
     lapse_driver_free(driver);
     return 0;
 }
@@ -202,7 +206,8 @@ int lapse_driver_run(lapse_driver *driver)
     if (!driver->loop_alarm && !driver->options.clock && present < driver->alarm_at)
         return lapse_driver_update(driver);
     driver->running++;
-    return end_callbacks(driver, lapse_driver_advance(driver, present, DRIVER_BUDGET));
+    driver->alarm_at = 0;
+    return end_callbacks(driver, lapse_advance_some(driver->queue, present, DRIVER_BUDGET));
 }
 
 size_t lapse_driver_clear(lapse_driver *driver, lapse_callback *release)

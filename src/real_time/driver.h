@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The inside of a driver, for the service, which reads the clock before it takes its lock.
+ * The inside of a driver, for the service, which uses its clock and its alarm.
  *
  * Tick n of the queue begins at n * resolution_ns on the clock. Deadlines round up and the present
  * rounds down, so nothing fires early. No pending deadline is before `alarm_at`, unless an advance
- * is under way; then `alarm_at` is 0, so that no start sets the alarm before lapse_driver_rearm.
+ * is under way; then `alarm_at` is 0, so that no start sets the alarm before the run has ended.
  *
  * With an adapter's tick of 1 ms, rounding up would double a delay of 1 ms. So there a short delay
  * rounds down, and holds its tick back until the exact time.
@@ -28,7 +28,7 @@ constexpr uint64_t DRIVER_RECENT_CYCLES = 4096;
 constexpr uint64_t DRIVER_RECENT_NS = 125000;
 
 struct lapse_driver {
-    /* Constant, so they may be read without the service's lock. */
+    /* Constant, so they may be read without any lock. */
     lapse_queue *queue;
     lapse_driver_options options; /* with the defaults filled in */
     lapse_alarm *loop_alarm;      /* an adapter's; or NULL */
@@ -55,21 +55,11 @@ struct lapse_driver {
  */
 constexpr unsigned DRIVER_STARTS_PER_UPDATE = 256;
 
-/* A driver that has an alarm of the system's, to sleep on. */
+/* A driver with no queue, that has an alarm of the system's to sleep on. */
 lapse_driver *lapse_driver_new_for_thread(const lapse_driver_options *options);
 
 /* Sets the alarm to `at`. Returns 0 or an error, and then the alarm is as it was. */
 int lapse_driver_set_alarm(lapse_driver *driver, lapse_tick at);
-
-/* lapse_advance_some to the present. Follow one or more of these with lapse_driver_rearm. */
-bool lapse_driver_advance(lapse_driver *driver, lapse_tick present, size_t budget);
-
-/* Sets the alarm for the queue's next wake-up, or to ring at once if it has not caught up. */
-int lapse_driver_rearm(lapse_driver *driver, bool caught_up);
-
-/* For a periodic timer that has just fired: starts it again, and returns the periods that ended. */
-uint64_t lapse_driver_repeat(lapse_driver *driver, lapse_timer *timer, uint64_t *due_ns,
-                             uint64_t period_ns);
 
 static inline uint64_t driver_now(const lapse_driver *driver)
 {
@@ -119,15 +109,25 @@ static inline lapse_tick driver_deadline(lapse_driver *driver, uint64_t now_ns, 
 }
 
 /* As lapse_start_slack. With no tick to choose in the range, it is the plain deadline. */
-static inline lapse_tick driver_deadline_with_slack(lapse_driver *driver, uint64_t delay_ns,
-                                                    uint64_t slack_ns)
+static inline lapse_tick driver_deadline_with_slack(lapse_driver *driver, uint64_t now_ns,
+                                                    uint64_t delay_ns, uint64_t slack_ns)
 {
-    uint64_t now_ns = driver_now(driver), due_ns = saturating_sum(now_ns, delay_ns);
+    uint64_t due_ns = saturating_sum(now_ns, delay_ns);
     lapse_tick first = driver_tick_from(driver, due_ns);
     lapse_tick last =
         earlier(saturating_sum(due_ns, slack_ns), INT64_MAX) / driver->options.resolution_ns;
     last -= driver->holds_ticks && last > 0; /* it may be held until its end */
     return first <= last ? roundest_tick(first, last) : driver_deadline(driver, now_ns, due_ns);
+}
+
+/* Moves a periodic timer's `due_ns` past `present`. Returns how many periods have ended. */
+static inline uint64_t driver_end_periods(const lapse_driver *driver, lapse_tick present,
+                                          uint64_t *due_ns, uint64_t period_ns)
+{
+    uint64_t now_ns = present * driver->options.resolution_ns;
+    uint64_t periods = (later(now_ns, *due_ns) - *due_ns) / period_ns + 1;
+    *due_ns = saturating_sum(*due_ns, periods * period_ns);
+    return periods;
 }
 
 /* Starts or postpones `timer`. The alarm comes first, so that a failure leaves the timer alone. */

@@ -1,17 +1,25 @@
 /* SPDX-License-Identifier: MIT */
-/* A service's calls on its tasks. Each reads the clock before it takes the lock. */
-#include "service.h"
+/* A service's calls on its tasks. Each reads the clock, if it must, before it takes a lock. */
+#include "task.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+
+void lapse_task_has_no_callback(lapse_service *, lapse_task *)
+{
+}
 
 void lapse_task_init(lapse_task *task, lapse_task_callback *callback)
 {
-    *task = (lapse_task){.callback = callback};
-    lapse_timer_init(&task->timer, lapse_service_fire);
+    any_callback *kept = (any_callback *)(callback ? callback : lapse_task_has_no_callback);
+    *task = (lapse_task){};
+    lapse_timer_init(&task->timer, (lapse_callback *)kept);
 }
 
 void lapse_periodic_task_init(lapse_periodic_task *periodic, lapse_periodic_task_callback *callback)
 {
     *periodic = (lapse_periodic_task){.callback = callback};
-    lapse_timer_init(&periodic->task.timer, lapse_service_fire_periodic);
+    lapse_task_init(&periodic->task, nullptr);
 }
 
 uint64_t lapse_service_now(const lapse_service *service)
@@ -19,106 +27,201 @@ uint64_t lapse_service_now(const lapse_service *service)
     return driver_now(service->driver);
 }
 
-/* ---- Starts ---- */
+/* ---- Finding a task ---- */
 
-/* Every start, with the lock held. */
-static inline int schedule_task(lapse_service *service, lapse_task *task, lapse_tick deadline,
-                                bool postpone)
+/* Locks a task's home, and returns it. NULL: the task has none, or this is the child of a fork. */
+static ALWAYS_INLINE task_queue *lock_home(lapse_service *service, const lapse_task *task)
 {
-    if (service->closing)
-        return LAPSE_ESHUTDOWN;
-    if (task == service->running) {
-        if (task->service != service)
-            service->running = nullptr; /* a new task has the address */
-        else if (service->is_awaited)
-            return 0; /* as good as started, and stopped by the waiter */
+    if (UNLIKELY(!service_is_ours(service)))
+        return nullptr;
+    for (task_queue *home; (home = queue_at(service, task_home(task)));) {
+        task_queue_lock(home);
+        if (LIKELY(task_is_in(task, home)))
+            return home;
+        task_queue_unlock(home);
     }
-    task->service = service;
-    return driver_schedule(service->driver, &task->timer, deadline, postpone);
+    return nullptr;
 }
 
-static inline int start_task(lapse_service *service, lapse_task *task, lapse_tick deadline,
-                             bool postpone)
+/* Locks `to` and a task's home, and returns the home. A task that has none gets `to`. */
+static ALWAYS_INLINE task_queue *lock_home_and(lapse_service *service, lapse_task *task,
+                                               task_queue *to)
 {
-    if (!task->callback)
-        return service_is_ours(service) ? LAPSE_EINVAL : LAPSE_EFORKED;
-    if (!service_enter(service))
-        return LAPSE_EFORKED;
-    int error = schedule_task(service, task, deadline, postpone);
-    service_leave(service);
+    for (;;) {
+        uintptr_t seen = task_home(task);
+        task_queue *home = queue_at(service, seen), *from = home ? home : to;
+        task_queue_lock_both(from, to);
+        if (LIKELY(home ? task_is_in(task, home) : word_replace(&task->home, &seen, to->home)))
+            return from;
+        task_queue_unlock_both(from, to);
+    }
+}
+
+/* With its home locked: the service's `running`, if that is this task; or else 0. */
+static ALWAYS_INLINE uintptr_t run_of(lapse_service *service, lapse_task *task, task_queue *home)
+{
+    if (LIKELY(task_home(task) == home->home))
+        return 0;
+    uintptr_t running = service->running;
+    if ((running & ~RUN_IS_AWAITED) == (uintptr_t)task)
+        return running;
+    task_set_home(task, home->home);
+    return 0;
+}
+
+/* ---- Starts ---- */
+
+/* Only a heap with no memory refuses a timer, and not one that has just left it. */
+int lapse_task_move(lapse_service *service, lapse_task *task, task_queue *from, task_queue *to,
+                    lapse_tick deadline)
+{
+    lapse_stop(from->timers, &task->timer);
+    if (lapse_start_at(to->timers, &task->timer, deadline) != 0) {
+        task_queue_expect(service, from, deadline);
+        return lapse_start_at(from->timers, &task->timer, deadline);
+    }
+    task_set_home(task, to->home | (task_home(task) & HOME_MAY_BE_RUNNING));
+    return 0;
+}
+
+typedef struct {
+    lapse_tick tick;
+    uint64_t time_ns; /* of that tick */
+    bool is_due;
+} start_time;
+
+static ALWAYS_INLINE start_time at_tick(const lapse_driver *driver, uint64_t now_ns,
+                                        lapse_tick tick)
+{
+    uint64_t time_ns = driver_time_of(driver, tick);
+    return (start_time){tick, time_ns, time_ns <= now_ns};
+}
+
+/* A deadline in the past becomes the present. */
+static ALWAYS_INLINE start_time at_time(lapse_driver *driver, uint64_t now_ns, uint64_t due_ns)
+{
+    return at_tick(driver, now_ns, driver_deadline(driver, now_ns, later(due_ns, now_ns)));
+}
+
+static ALWAYS_INLINE start_time after_delay(lapse_driver *driver, uint64_t delay_ns)
+{
+    uint64_t now_ns = driver_now(driver);
+    return at_time(driver, now_ns, saturating_sum(now_ns, delay_ns));
+}
+
+static int refuse(int error)
+{
+    if (error == LAPSE_ESYSTEM)
+        errno = EBADF;
     return error;
 }
 
-static inline lapse_tick tick_after(lapse_service *service, uint64_t delay_ns)
+/* Every start. With a `period_ns`, the task is a periodic one, and is first due at `first_ns`. */
+static ALWAYS_INLINE int start_any(lapse_service *service, lapse_task *task, start_time when,
+                                   uint64_t first_ns, uint64_t period_ns)
 {
-    uint64_t now_ns = driver_now(service->driver);
-    return driver_deadline(service->driver, now_ns, saturating_sum(now_ns, delay_ns));
+    if (UNLIKELY(!service_is_ours(service)))
+        return LAPSE_EFORKED;
+    if (UNLIKELY(!period_ns && !task_callback(task)))
+        return LAPSE_EINVAL;
+    task_queue *to = when.is_due ? service->queues[POSTED_QUEUE] : service_own_queue(service);
+    task_queue *from = lock_home_and(service, task, to);
+    int error = service->refusal;
+    if (UNLIKELY(error)) {
+        refuse(error);
+    } else if (UNLIKELY(run_of(service, task, from) & RUN_IS_AWAITED)) {
+        /* It is as good as started, and stopped by the waiter. */
+    } else if (LIKELY(!(error = task_place(service, task, from, to, when.tick)))) {
+        if (period_ns) {
+            lapse_periodic_task *periodic = lapse_container_of(task, lapse_periodic_task, task);
+            periodic->due_ns = first_ns;
+            periodic->period_ns = period_ns;
+        } else {
+            task_set_due(task, due_word(when.time_ns));
+        }
+    }
+    task_queue_unlock_both(from, to);
+    return error;
+}
+
+static int start_task(lapse_service *service, lapse_task *task, start_time when)
+{
+    return start_any(service, task, when, 0, 0);
 }
 
 int lapse_service_start(lapse_service *service, lapse_task *task, uint64_t delay_ns)
 {
     prefetch(task);
-    return start_task(service, task, tick_after(service, delay_ns), false);
-}
-
-int lapse_service_postpone(lapse_service *service, lapse_task *task, uint64_t delay_ns)
-{
-    prefetch(task);
-    return start_task(service, task, tick_after(service, delay_ns), true);
+    return start_task(service, task, after_delay(service->driver, delay_ns));
 }
 
 int lapse_service_start_at(lapse_service *service, lapse_task *task, uint64_t deadline_ns)
 {
     prefetch(task);
-    lapse_driver *driver = service->driver;
-    return start_task(service, task, driver_deadline(driver, driver_now(driver), deadline_ns),
-                      false);
+    bool is_ahead = WORDS_HOLD_TIMES && deadline_ns > service->ahead_ns;
+    uint64_t now_ns = is_ahead ? 0 : driver_now(service->driver);
+    return start_task(service, task, at_time(service->driver, now_ns, deadline_ns));
 }
 
 int lapse_service_start_slack(lapse_service *service, lapse_task *task, uint64_t delay_ns,
                               uint64_t slack_ns)
 {
-    return start_task(service, task,
-                      driver_deadline_with_slack(service->driver, delay_ns, slack_ns), false);
+    lapse_driver *driver = service->driver;
+    uint64_t now_ns = driver_now(driver);
+    lapse_tick tick = driver_deadline_with_slack(driver, now_ns, delay_ns, slack_ns);
+    return start_task(service, task, at_tick(driver, now_ns, tick));
+}
+
+int lapse_service_start_periodic_at(lapse_service *service, lapse_periodic_task *periodic,
+                                    uint64_t first_ns, uint64_t period_ns)
+{
+    if (period_ns == 0 || !periodic->callback)
+        return LAPSE_EINVAL;
+    start_time when = at_time(service->driver, driver_now(service->driver), first_ns);
+    return start_any(service, &periodic->task, when, first_ns, period_ns);
 }
 
 int lapse_service_start_periodic(lapse_service *service, lapse_periodic_task *periodic,
                                  uint64_t delay_ns, uint64_t period_ns)
 {
-    if (period_ns == 0 || !periodic->callback)
-        return LAPSE_EINVAL;
-    uint64_t now_ns = driver_now(service->driver), due_ns = saturating_sum(now_ns, delay_ns);
-    if (!service_enter(service))
-        return LAPSE_EFORKED;
-    int error = schedule_task(service, &periodic->task,
-                              driver_deadline(service->driver, now_ns, due_ns), false);
-    if (!error) {
-        periodic->due_ns = due_ns;
-        periodic->period_ns = period_ns;
-    }
-    service_leave(service);
-    return error;
+    uint64_t first_ns = saturating_sum(driver_now(service->driver), delay_ns);
+    return lapse_service_start_periodic_at(service, periodic, first_ns, period_ns);
 }
 
 /* ---- Stops ---- */
 
-static inline lapse_stop_result stop_task(lapse_service *service, lapse_task *task, bool waits)
+/* Gives up the lock of the task's home, and waits for the callback that is running. */
+static void await_callback(lapse_service *service, task_queue *home, uintptr_t running)
 {
-    prefetch(task);
-    if (!service_enter(service))
+    lapse_system_lock(&service->lock);
+    bool waits =
+        !service_is_calling_back(service) &&
+        (atomic_compare_exchange_strong(&service->running, &running, running | RUN_IS_AWAITED));
+    task_queue_unlock(home);
+    for (uint64_t ends = service->awaited_ends; waits && ends == service->awaited_ends;)
+        lapse_service_wait(service);
+    lapse_system_unlock(&service->lock);
+}
+
+static ALWAYS_INLINE bool stop_timer(task_queue *home, lapse_task *task)
+{
+    task_set_due(task, 0);
+    return lapse_stop(home->timers, &task->timer);
+}
+
+static ALWAYS_INLINE lapse_stop_result stop_task(lapse_service *service, lapse_task *task,
+                                                 bool waits)
+{
+    task_queue *home = lock_home(service, task);
+    if (UNLIKELY(!home))
         return LAPSE_IDLE;
-    lapse_stop_result result = LAPSE_IDLE;
-    if (task->service == service) {
-        bool was_pending = lapse_stop(service->driver->queue, &task->timer);
-        result = task == service->running ? LAPSE_RUNNING : was_pending ? LAPSE_STOPPED : result;
-    }
-    if (waits && result == LAPSE_RUNNING && !service_is_calling_back(service)) {
-        service->is_awaited = true;
-        for (uint64_t ends = service->awaited_ends; ends == service->awaited_ends;)
-            lapse_service_wait(service);
-    }
-    service_leave(service);
-    return result;
+    bool was_pending = stop_timer(home, task);
+    uintptr_t running = run_of(service, task, home);
+    if (waits && UNLIKELY(running))
+        await_callback(service, home, running);
+    else
+        task_queue_unlock(home);
+    return running ? LAPSE_RUNNING : was_pending ? LAPSE_STOPPED : LAPSE_IDLE;
 }
 
 lapse_stop_result lapse_service_stop(lapse_service *service, lapse_task *task)
@@ -131,31 +234,83 @@ lapse_stop_result lapse_service_stop_wait(lapse_service *service, lapse_task *ta
     return stop_task(service, task, true);
 }
 
+/* ---- Heartbeats ---- */
+
+/* A stop has to take the timer out of its queue, and so has an extend with no word for its time. */
+static bool extend_under_lock(lapse_service *service, lapse_task *task, uint64_t deadline_ns)
+{
+    task_queue *home = lock_home(service, task);
+    if (!home)
+        return false;
+    bool is_pending = task_callback(task) && lapse_pending(&task->timer);
+    lapse_tick deadline = driver_tick_from(service->driver, deadline_ns);
+    if (is_pending && deadline_ns == LAPSE_NEVER)
+        stop_timer(home, task);
+    else if (is_pending && deadline > lapse_deadline(&task->timer))
+        lapse_postpone_at(home->timers, &task->timer, deadline);
+    task_queue_unlock(home);
+    return is_pending;
+}
+
+bool lapse_service_extend(lapse_service *service, lapse_task *task, uint64_t deadline_ns)
+{
+    if (!WORDS_HOLD_TIMES || UNLIKELY(deadline_ns == LAPSE_NEVER))
+        return extend_under_lock(service, task, deadline_ns);
+    if (UNLIKELY(!service_is_ours(service)))
+        return false;
+    /* Even with nothing to move it writes, so that the callback sees what this thread has done. */
+    for (uintptr_t seen = task_due(task); seen;)
+        if (LIKELY(word_replace(&task->due, &seen, (uintptr_t)later(seen, due_word(deadline_ns)))))
+            return true;
+    return false;
+}
+
+int lapse_service_postpone(lapse_service *service, lapse_task *task, uint64_t delay_ns)
+{
+    prefetch(task);
+    start_time when = after_delay(service->driver, delay_ns);
+    if (LIKELY(!when.is_due && !service->refusal && service_is_ours(service))) {
+        uintptr_t due = due_word(when.time_ns);
+        for (uintptr_t seen = task_due(task); seen && seen <= due;)
+            if (LIKELY(word_replace(&task->due, &seen, due)))
+                return 0;
+    }
+    return start_task(service, task, when);
+}
+
 /* ---- Questions ---- */
 
 bool lapse_service_pending(lapse_service *service, const lapse_task *task)
 {
-    if (!service_enter(service))
+    task_queue *home = lock_home(service, task);
+    if (!home)
         return false;
-    bool pending = lapse_pending(&task->timer);
-    service_leave(service);
-    return pending;
+    bool is_pending = lapse_pending(&task->timer);
+    task_queue_unlock(home);
+    return is_pending;
 }
 
 uint64_t lapse_service_deadline(lapse_service *service, const lapse_task *task)
 {
-    if (!service_enter(service))
-        return LAPSE_NEVER;
-    uint64_t deadline_ns = lapse_driver_deadline(service->driver, &task->timer);
-    service_leave(service);
-    return deadline_ns;
+    task_queue *home = lock_home(service, task);
+    if (!home)
+        return service_is_ours(service) ? 0 : LAPSE_NEVER;
+    uintptr_t due = task_due(task);
+    lapse_tick extended = due ? driver_tick_from(service->driver, due - 1) : 0;
+    lapse_tick deadline = later(lapse_deadline(&task->timer), extended);
+    task_queue_unlock(home);
+    return driver_time_of(service->driver, deadline);
 }
 
+/* It holds every queue at once, or it could count a task that moves twice, or not at all. */
 size_t lapse_service_count(lapse_service *service)
 {
-    if (!service_enter(service))
-        return 0;
-    size_t count = lapse_driver_count(service->driver);
-    service_leave(service);
+    size_t count = 0, held = 0;
+    for (; service_is_ours(service) && held < service->queue_count; held++) {
+        task_queue_lock(service->queues[held]);
+        count += lapse_count(service->queues[held]->timers);
+    }
+    while (held > 0)
+        task_queue_unlock(service->queues[--held]);
     return count;
 }

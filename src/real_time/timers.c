@@ -61,8 +61,9 @@ int lapse_driver_start_at(lapse_driver *driver, lapse_timer *timer, uint64_t dea
 int lapse_driver_start_slack(lapse_driver *driver, lapse_timer *timer, uint64_t delay_ns,
                              uint64_t slack_ns)
 {
-    return driver_schedule(driver, timer, driver_deadline_with_slack(driver, delay_ns, slack_ns),
-                           false);
+    return driver_schedule(
+        driver, timer, driver_deadline_with_slack(driver, driver_now(driver), delay_ns, slack_ns),
+        false);
 }
 
 bool lapse_driver_stop(lapse_driver *driver, lapse_timer *timer)
@@ -85,24 +86,17 @@ size_t lapse_driver_count(const lapse_driver *driver)
 
 /* ---- Periodic timers ---- */
 
-uint64_t lapse_driver_repeat(lapse_driver *driver, lapse_timer *timer, uint64_t *due_ns,
-                             uint64_t period_ns)
-{
-    uint64_t now_ns = lapse_now(driver->queue) * driver->options.resolution_ns;
-    uint64_t periods = (later(now_ns, *due_ns) - *due_ns) / period_ns + 1;
-    *due_ns = saturating_sum(*due_ns, periods * period_ns);
-    /* This cannot fail: even a full heap has room for the timer that has just left it. */
-    lapse_start_at(driver->queue, timer, driver_tick_from(driver, *due_ns));
-    return periods;
-}
-
 static void end_driver_period(lapse_queue *queue, lapse_timer *timer)
 {
     lapse_driver_periodic *periodic = lapse_container_of(timer, lapse_driver_periodic, timer);
     lapse_driver *driver = lapse_driver_of(queue);
-    uint64_t periods = periodic->period_ns ? lapse_driver_repeat(driver, timer, &periodic->due_ns,
-                                                                 periodic->period_ns)
-                                           : 1; /* it was started as a plain timer */
+    uint64_t periods = 1; /* if it was started as a plain timer */
+    if (periodic->period_ns) {
+        periods =
+            driver_end_periods(driver, lapse_now(queue), &periodic->due_ns, periodic->period_ns);
+        /* This cannot fail: even a full heap has room for the timer that has just left it. */
+        lapse_start_at(queue, timer, driver_tick_from(driver, periodic->due_ns));
+    }
     periodic->callback(driver, periodic, periods);
 }
 
@@ -113,17 +107,22 @@ void lapse_driver_periodic_init(lapse_driver_periodic *periodic,
     lapse_timer_init(&periodic->timer, end_driver_period);
 }
 
-int lapse_driver_start_periodic(lapse_driver *driver, lapse_driver_periodic *periodic,
-                                uint64_t delay_ns, uint64_t period_ns)
+int lapse_driver_start_periodic_at(lapse_driver *driver, lapse_driver_periodic *periodic,
+                                   uint64_t first_ns, uint64_t period_ns)
 {
     if (period_ns == 0 || !periodic->callback)
         return LAPSE_EINVAL;
-    uint64_t now_ns = driver_now(driver), due_ns = saturating_sum(now_ns, delay_ns);
-    int error =
-        driver_schedule(driver, &periodic->timer, driver_deadline(driver, now_ns, due_ns), false);
+    int error = lapse_driver_start_at(driver, &periodic->timer, first_ns);
     if (!error) {
-        periodic->due_ns = due_ns;
+        periodic->due_ns = first_ns;
         periodic->period_ns = period_ns;
     }
     return error;
+}
+
+int lapse_driver_start_periodic(lapse_driver *driver, lapse_driver_periodic *periodic,
+                                uint64_t delay_ns, uint64_t period_ns)
+{
+    uint64_t first_ns = saturating_sum(driver_now(driver), delay_ns);
+    return lapse_driver_start_periodic_at(driver, periodic, first_ns, period_ns);
 }

@@ -92,13 +92,18 @@ void lapse_system_end_thread(void)
     pthread_exit(nullptr);
 }
 
-void lapse_system_nap(uint64_t time)
+void lapse_system_detach(system_job *job)
 {
-    int cancel = posix_forbid_cancel(), error = errno;
-    struct timespec length = posix_timespec(time);
-    nanosleep(&length, nullptr);
-    errno = error;
-    posix_allow_cancel(cancel);
+    pthread_detach(job->thread);
+}
+
+void lapse_system_name_thread([[maybe_unused]] const char *name)
+{
+#ifdef __APPLE__
+    pthread_setname_np(name);
+#elif defined(__linux__) || defined(__FreeBSD__)
+    pthread_setname_np(pthread_self(), name);
+#endif
 }
 
 bool lapse_system_runs(const system_job *job)
@@ -120,26 +125,26 @@ bool lapse_system_is_self(system_thread_id id)
  * getpid is a system call, so it is asked only during a fork. It is needed then, because the
  * program's own handlers may run in the child before ours does.
  */
-static _Atomic unsigned forks_under_way;
-static unsigned fork_generation; /* these two are written while there is one thread to see them */
-static pid_t generation_pid;
+constexpr unsigned FORK_UNDER_WAY = 1 << 16; /* the generation is below, and these above */
+_Atomic unsigned lapse_system_settled_generation;
+static pid_t generation_pid; /* written while there is one thread to see it */
 static int fork_watch_error;
 
 static void begin_fork(void)
 {
-    forks_under_way++;
+    lapse_system_settled_generation += FORK_UNDER_WAY;
 }
 
 static void end_fork_in_parent(void)
 {
-    forks_under_way -= forks_under_way > 0; /* the handlers may have been added during it */
+    if (lapse_system_settled_generation >= FORK_UNDER_WAY) /* the handlers may be newer than it */
+        lapse_system_settled_generation -= FORK_UNDER_WAY;
 }
 
 static void end_fork_in_child(void)
 {
-    fork_generation++;
     generation_pid = getpid();
-    forks_under_way = 0;
+    lapse_system_settled_generation = (lapse_system_settled_generation + 1) % FORK_UNDER_WAY;
 }
 
 static void watch_forks(void)
@@ -157,7 +162,8 @@ bool lapse_system_watch_forks(void)
 
 unsigned lapse_system_generation(void)
 {
-    return fork_generation + (forks_under_way && getpid() != generation_pid);
+    unsigned settled = lapse_system_settled_generation;
+    return (settled + (settled >= FORK_UNDER_WAY && getpid() != generation_pid)) % FORK_UNDER_WAY;
 }
 
 bool lapse_system_random(unsigned char *bytes, size_t size)

@@ -102,24 +102,27 @@ typedef struct system_job {
 /* The thread blocks every signal but those that a fault raises. */
 bool lapse_system_spawn(system_job *job);
 void lapse_system_join(system_job *job);
+void lapse_system_detach(system_job *job);       /* in place of a join */
+void lapse_system_name_thread(const char *name); /* the caller's, where the system has names */
 void lapse_system_end_thread(void);
 bool lapse_system_runs(const system_job *job); /* whether the caller is its thread */
 system_thread_id lapse_system_self(void);
 bool lapse_system_is_self(system_thread_id id);
-
-/* Sleeps for about `time`, or less. Windows would round that up to a tick, so it only yields. */
-void lapse_system_nap(uint64_t time);
-#ifdef _WIN32
-#define SYSTEM_CAN_NAP 0
-#else
-#define SYSTEM_CAN_NAP 1
-#endif
 
 /* ---- The process ---- */
 
 /* From then on, the generation is one higher in the child of each fork. */
 bool lapse_system_watch_forks(void);
 unsigned lapse_system_generation(void);
+
+/* That generation, or with a fork under way some other number. */
+[[gnu::visibility("hidden")]] extern _Atomic unsigned lapse_system_settled_generation;
+
+static inline bool system_generation_is(unsigned generation)
+{
+    return LIKELY(generation == lapse_system_settled_generation) ||
+           generation == lapse_system_generation();
+}
 
 /* Fills `bytes`, at most 256, with a secret. */
 bool lapse_system_random(unsigned char *bytes, size_t size);

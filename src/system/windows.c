@@ -155,9 +155,13 @@ bool lapse_system_runs(const system_job *job)
     return lapse_system_is_self(GetThreadId(job->thread));
 }
 
-void lapse_system_nap(uint64_t)
+void lapse_system_detach(system_job *job)
 {
-    SwitchToThread();
+    CloseHandle(job->thread);
+}
+
+void lapse_system_name_thread(const char *)
+{
 }
 
 system_thread_id lapse_system_self(void)
@@ -174,6 +178,8 @@ bool lapse_system_watch_forks(void)
 {
     return true;
 }
+
+_Atomic unsigned lapse_system_settled_generation;
 
 unsigned lapse_system_generation(void)
 {

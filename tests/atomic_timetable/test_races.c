@@ -9,6 +9,7 @@
 
 #include <lapse/atomic_timetable.h>
 
+#include "support/ground_truth.h"
 #include "support/random.h"
 #include "support/test.h"
 #include "support/threads.h"
@@ -27,9 +28,7 @@ static struct record {
     atomic_bool woke;         /* by the latest of them */
     atomic_bool is_owed;      /* it was set, and neither a stop nor a take has ended that */
     _Atomic lapse_tick taken; /* the deadline that the taker got */
-    atomic_bool is_closed;    /* to extenders, while its owner has yet to set it near */
-    _Atomic lapse_tick kept;  /* the latest that a true extend promised, since it was idle */
-    atomic_uint extenders;    /* who have yet to note that */
+    promises extended;        /* never while it is far, since a set then replaces it */
     lapse_tick deadline;      /* of the owner's latest set */
     unsigned note;            /* plain, so that ThreadSanitizer sees whether it is handed over */
 } records[IDS];
@@ -37,13 +36,7 @@ static struct record {
 static lapse_atomic_timetable *table;
 static _Atomic lapse_tick now;
 static atomic_bool is_over;
-static uint64_t run_seed;
 static atomic_size_t takes, stops, extensions, wakes;
-
-#define CHECK(condition)                                                                           \
-    ((condition) ? (void)0                                                                         \
-                 : (fprintf(stderr, "seed %llu: %s\n", (unsigned long long)run_seed, #condition),  \
-                    abort()))
 
 static lapse_tick get(size_t i)
 {
@@ -64,31 +57,26 @@ static void set(size_t i, lapse_tick deadline)
 
 static void extend(size_t i, lapse_tick deadline)
 {
-    struct record *record = &records[i];
-    record->extenders++;
-    if (!record->is_closed && lapse_atomic_timetable_extend(table, ids[i], deadline)) {
-        lapse_tick kept = record->kept;
-        while (kept < deadline && !atomic_compare_exchange_weak(&record->kept, &kept, deadline))
-            continue;
-        extensions++;
-    }
-    record->extenders--;
+    bool is_kept = promises_enter(&records[i].extended) &&
+                   lapse_atomic_timetable_extend(table, ids[i], deadline);
+    promises_leave(&records[i].extended, is_kept ? deadline : 0);
+    extensions += is_kept;
 }
 
 /* Once an id is idle and all have noted what they did: it was taken at its very latest deadline. */
 static void begin_round(size_t i, lapse_tick deadline)
 {
     struct record *record = &records[i];
-    record->is_closed = true;
     CHECK(get(i) == LAPSE_NEVER);
-    if (record->extenders > 0)
+    lapse_tick kept;
+    if (!promises_close(&record->extended, &kept))
         return;
-    CHECK(record->taken == LAPSE_NEVER || record->taken == later(record->deadline, record->kept));
+    CHECK(record->taken == LAPSE_NEVER || record->taken == later(record->deadline, kept));
     record->taken = LAPSE_NEVER;
-    record->kept = 0;
     record->is_owed = true;
     record->note++;
-    record->is_closed = deadline == FAR;
+    if (deadline != FAR)
+        promises_open(&record->extended);
     set(i, deadline);
 }
 

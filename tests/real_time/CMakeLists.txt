@@ -1,12 +1,18 @@
+lapse_test(service_tasks SOURCES tasks.c LABELS threads)
+lapse_test(service_races SOURCES races.c LABELS threads)
+lapse_test(real_time_calls SOURCES calls.c LABELS threads)
+lapse_test(service_queues SOURCES queues.c LABELS threads)
+lapse_test(service_truth SOURCES truth.c stalling_service.c ../support/threads_at_once.c LABELS threads)
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
 set(LOOPS ON)
 lapse_needs(LOOPS "the tests on event loops" libuv 1)
 lapse_needs(LOOPS "the tests on event loops" libevent_core 2.1)
 lapse_needs(LOOPS "the tests on event loops" liburing 2)
 set(loops PkgConfig::libuv PkgConfig::libevent_core PkgConfig::liburing)
 
-lapse_test(service_tasks SOURCES tasks.c LABELS threads)
-lapse_test(service_races SOURCES races.c LABELS threads)
-lapse_test(real_time_calls SOURCES calls.c LABELS threads)
 if(LOOPS)
   lapse_test(driver SOURCES driver.c loop.c LIBRARIES ${loops})
   lapse_test(adapter_failures SOURCES adapter_failures.c LIBRARIES ${loops} FAILING_ALLOC)
@@ -18,7 +24,8 @@ if(CMAKE_C_FLAGS MATCHES LAPSE_PLAIN_POSIX)
 endif()
 
 lapse_test(real_time_linux SOURCES linux.c FAILING_ALLOC)
-foreach(call timerfd_create timerfd_settime clock_gettime fopen read pthread_create)
+foreach(call timerfd_create timerfd_settime clock_gettime fopen read pthread_create
+             pthread_mutex_lock pthread_mutex_trylock)
   target_link_options(test_real_time_linux PRIVATE LINKER:--wrap=${call})
 endforeach()
 

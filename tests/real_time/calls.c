@@ -8,23 +8,9 @@
 
 #include "probe.h"
 #include "support/random.h"
+#include "test_clock.h"
 
-constexpr uint64_t START = 1000 * HOUR + 12345;
-
-static _Atomic uint64_t time_ns;
 static uint64_t requested_ns;
-
-static uint64_t read_time(void *context)
-{
-    return *(_Atomic uint64_t *)context;
-}
-
-static lapse_driver_options on_test_clock(uint64_t resolution_ns)
-{
-    time_ns = START;
-    return (lapse_driver_options){sizeof(lapse_driver_options), .resolution_ns = resolution_ns,
-                                  .clock = read_time, .clock_context = (void *)&time_ns};
-}
 
 static int note_request(void *, uint64_t delay_ns)
 {
@@ -213,6 +199,69 @@ static void a_service_runs_what_is_due_by_the_tests_clock_and_hands_back_the_res
     lapse_service_free(service);
 }
 
+static void extending_only_moves_a_pending_deadline_later(void **)
+{
+    lapse_service_options options = on_test_clock(10);
+    lapse_service *service = lapse_service_new(&options);
+    probe task;
+    probe_init(&task, nullptr);
+    assert_false(lapse_service_extend(service, &task.task, START + HOUR));
+    lapse_service_start(service, &task.task, 1000);
+    assert_true(lapse_service_extend(service, &task.task, START + 2001));
+    assert_true(lapse_service_extend(service, &task.task, 0));
+    assert_true(lapse_service_deadline(service, &task.task) == START + 2005);
+    time_ns += 2004;
+    lapse_service_flush(service);
+    assert_int_equal(task.begun, 0);
+
+    task.held = true;
+    time_ns++;
+    AWAIT(task.begun);
+    assert_false(lapse_service_extend(service, &task.task, START + HOUR));
+    assert_false(lapse_service_pending(service, &task.task));
+    assert_int_equal(lapse_service_postpone(service, &task.task, HOUR), 0);
+    task.held = false;
+    assert_true(lapse_service_extend(service, &task.task, LAPSE_NEVER - 1));
+    assert_true(lapse_service_extend(service, &task.task, LAPSE_NEVER));
+    assert_false(lapse_service_extend(service, &task.task, LAPSE_NEVER));
+    assert_int_equal(lapse_service_count(service), 0);
+
+    lapse_service_start(service, &task.task, HOUR);
+    lapse_service_shutdown(service);
+    assert_int_equal(lapse_service_postpone(service, &task.task, 2 * HOUR), LAPSE_ESHUTDOWN);
+    lapse_service_free(service);
+}
+
+static void add_task_periods(lapse_service *, lapse_periodic_task *, uint64_t periods)
+{
+    periods_seen += periods;
+}
+
+static void a_period_may_begin_at_a_given_time_and_keeps_that_phase_if_it_is_past(void **)
+{
+    lapse_service_options options = on_test_clock(1);
+    lapse_service *service = lapse_service_new(&options);
+    lapse_periodic_task task;
+    lapse_periodic_task_init(&task, add_task_periods);
+    periods_seen = 0;
+    assert_int_equal(lapse_service_start_periodic_at(service, &task, START + 7, 100), 0);
+    assert_true(lapse_service_deadline(service, &task.task) == START + 7);
+    assert_false(lapse_service_extend(service, &task.task, START + HOUR));
+    assert_false(lapse_service_extend(service, &task.task, LAPSE_NEVER));
+    assert_int_equal(lapse_service_start_periodic_at(service, &task, START - 250, 100), 0);
+    lapse_service_flush(service);
+    assert_true(periods_seen == 3 && lapse_service_deadline(service, &task.task) == START + 50);
+    lapse_service_free(service);
+
+    lapse_driver *driver = lapse_driver_new(&options);
+    lapse_driver_periodic periodic;
+    lapse_driver_periodic_init(&periodic, add_periods);
+    assert_int_equal(lapse_driver_start_periodic_at(driver, &periodic, START - 250, 100), 0);
+    lapse_driver_run(driver);
+    assert_true(periods_seen == 6 && lapse_driver_deadline(driver, &periodic.timer) == START + 50);
+    lapse_driver_free(driver);
+}
+
 /* ---- Options ---- */
 
 static void options_may_be_shorter_or_longer_unless_they_set_something_unknown(void **)
@@ -253,6 +302,8 @@ int main(void)
         cmocka_unit_test(a_plain_loop_is_told_how_long_to_sleep),
         cmocka_unit_test(slack_lets_timers_share_a_wake_up),
         cmocka_unit_test(a_service_runs_what_is_due_by_the_tests_clock_and_hands_back_the_rest),
+        cmocka_unit_test(extending_only_moves_a_pending_deadline_later),
+        cmocka_unit_test(a_period_may_begin_at_a_given_time_and_keeps_that_phase_if_it_is_past),
         cmocka_unit_test(options_may_be_shorter_or_longer_unless_they_set_something_unknown),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);

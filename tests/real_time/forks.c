@@ -26,6 +26,7 @@ static void assert_child_is_refused(lapse_service *service, lapse_task *task)
         bool right = lapse_service_start(service, task, 0) == LAPSE_EFORKED &&
                      lapse_service_postpone(service, task, 0) == LAPSE_EFORKED &&
                      lapse_service_start_periodic(service, &periodic, 0, 1) == LAPSE_EFORKED &&
+                     !lapse_service_extend(service, task, HOUR) &&
                      lapse_service_stop(service, task) == LAPSE_IDLE &&
                      lapse_service_stop_wait(service, task) == LAPSE_IDLE &&
                      !lapse_service_pending(service, task) && lapse_service_count(service) == 0 &&
@@ -52,9 +53,14 @@ static void a_child_forked_while_the_lock_is_held_gets_errors(void **state)
     probe task;
     probe_init(&task, nullptr);
     let_pass(*state, 0);
-    service_enter(*state);
-    assert_child_is_refused(*state, &task.task);
-    service_leave(*state);
+    probe_start(*state, &task, HOUR);
+    lapse_service *service = *state;
+    task_queue_lock(service->queues[FIRST_QUEUE]);
+    lapse_system_lock(&service->lock);
+    assert_child_is_refused(service, &task.task);
+    lapse_system_unlock(&service->lock);
+    task_queue_unlock(service->queues[FIRST_QUEUE]);
+    lapse_service_stop(service, &task.task);
 }
 
 static void a_child_does_not_keep_its_parents_task_from_running(void **state)

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -24,11 +25,15 @@ int __real_clock_gettime(clockid_t clock, struct timespec *time);
 ssize_t __real_read(int fd, void *bytes, size_t size);
 int __real_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
                           void *argument);
+int __real_pthread_mutex_lock(pthread_mutex_t *mutex);
+int __real_pthread_mutex_trylock(pthread_mutex_t *mutex);
 
 typedef enum : uint8_t { NOTHING, CREATING, SETTING, SPAWNING } call;
 static _Atomic call refused;
 static atomic_int settings, wake_ups, timer_clock, timer_fd;
 static atomic_uint clocks_read;
+static atomic_bool reading;
+static lapse_service *borrowed;
 static char clock_source[16];
 static _Atomic time_t fine_jump, coarse_jump; /* seconds that the cycle counter has missed */
 
@@ -68,7 +73,9 @@ FILE *__wrap_fopen(const char *path, const char *)
 
 ssize_t __wrap_read(int fd, void *bytes, size_t size)
 {
+    reading = true;
     ssize_t result = __real_read(fd, bytes, size);
+    reading = false;
     wake_ups++;
     return result;
 }
@@ -77,6 +84,79 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, v
                           void *argument)
 {
     return refused == SPAWNING ? EAGAIN : __real_pthread_create(thread, attributes, run, argument);
+}
+
+static thread_local int locks_waited_for, tries_to_fail;
+
+int __wrap_pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+    locks_waited_for++;
+    return __real_pthread_mutex_lock(mutex);
+}
+
+int __wrap_pthread_mutex_trylock(pthread_mutex_t *mutex)
+{
+    return tries_to_fail-- > 0 ? EBUSY : __real_pthread_mutex_trylock(mutex);
+}
+
+/* ---- What a call costs ---- */
+
+static void a_call_that_meets_another_does_not_go_to_sleep_at_once(void **state)
+{
+    probe task;
+    probe_init(&task, nullptr);
+    probe_start(*state, &task, HOUR);
+    locks_waited_for = 0;
+    tries_to_fail = 10;
+    assert_int_equal(lapse_service_stop(*state, &task.task), LAPSE_STOPPED);
+    assert_int_equal(locks_waited_for, 0);
+}
+
+static void a_heartbeat_takes_no_lock_and_a_far_deadline_no_reading_of_the_clock(void **state)
+{
+    probe task;
+    probe_init(&task, nullptr);
+    probe_start(*state, &task, HOUR);
+    uint64_t deadline_ns = now_ns() + 2 * HOUR;
+    clocks_read = 0;
+    assert_int_equal(lapse_service_start_at(*state, &task.task, deadline_ns), 0);
+    tries_to_fail = locks_waited_for = 0;
+    assert_true(lapse_service_extend(*state, &task.task, deadline_ns + HOUR));
+    assert_int_equal(clocks_read, 0);
+    assert_int_equal(lapse_service_postpone(*state, &task.task, 4 * HOUR), 0);
+    assert_true(tries_to_fail == 0 && locks_waited_for == 0);
+    lapse_service_stop(*state, &task.task);
+}
+
+static void post_for_now(lapse_service *service, probe *self)
+{
+    if (self->begun == 1)
+        lapse_service_start_at(service, &self->task, now_ns());
+}
+
+static void a_deadline_that_is_past_waits_for_no_tick_though_it_is_after_the_alarm(void **)
+{
+    lapse_service *service = lapse_service_new(&(lapse_service_options){.resolution_ns = HOUR});
+    probe task;
+    probe_init(&task, post_for_now);
+    probe_start(service, &task, 0);
+    AWAIT(task.ended == 2);
+    lapse_service_free(service);
+}
+
+static void read_name(lapse_service *, probe *self)
+{
+    char name[16];
+    self->result = prctl(PR_GET_NAME, name) == 0 && strcmp(name, "lapse") == 0;
+}
+
+static void the_thread_has_a_name(void **state)
+{
+    probe task;
+    probe_init(&task, read_name);
+    probe_start(*state, &task, 0);
+    lapse_service_flush(*state);
+    assert_true(task.result);
 }
 
 /* ---- Wake-ups and clocks ---- */
@@ -330,9 +410,109 @@ static void a_start_that_cannot_set_the_alarm_changes_nothing(void **state)
     assert_int_equal(lapse_service_stop(*state, &task.task), LAPSE_STOPPED);
 }
 
+static void *start_elsewhere(void *task)
+{
+    probe *self = task;
+    self->result = probe_start(borrowed, self, 20 * MILLISECOND);
+    return nullptr;
+}
+
+static void a_task_runs_though_there_is_no_memory_for_the_callers_queue_or_room_in_it(void **)
+{
+    for (size_t allowed = 0, failures = 1; failures; allowed++) {
+        borrowed = lapse_service_new(&(lapse_service_options){.kind = LAPSE_HEAP});
+        probe task;
+        probe_init(&task, nullptr);
+        probe_start(borrowed, &task, HOUR);
+        alloc_fail_after(allowed);
+        pthread_t thread;
+        assert_int_equal(pthread_create(&thread, nullptr, start_elsewhere, &task), 0);
+        pthread_join(thread, nullptr);
+        failures = alloc_stop_failing();
+        assert_int_equal(task.result, 0);
+        AWAIT(task.ended);
+        lapse_service_free(borrowed);
+    }
+}
+
+static void free_the_service(lapse_service *service, probe *)
+{
+    lapse_service_free(service);
+}
+
+static void free_at_release(lapse_service *service, lapse_task *)
+{
+    lapse_service_free(service);
+}
+
+static void a_callback_may_free_its_service(void **)
+{
+    size_t before = alloc_live_bytes();
+    lapse_service *service = lapse_service_new(nullptr);
+    probe first, second;
+    probe_hold(service, &first, free_the_service);
+    probe_init(&second, nullptr);
+    probe_start(service, &second, 0);
+    first.held = false;
+    AWAIT(alloc_live_bytes() == before);
+    assert_true(first.ended == 1 && second.begun == 0);
+
+    service = lapse_service_new(nullptr);
+    probe_init(&first, nullptr);
+    probe_start(service, &first, HOUR);
+    assert_int_equal(lapse_service_close(service, free_at_release), 1);
+    assert_all_released(before);
+}
+
+/* As a daemon does. The number then goes to another file, which the service must leave alone. */
+static int replace_descriptor(lapse_service *service, probe *pending, uint64_t delay_ns)
+{
+    probe_init(pending, nullptr);
+    probe_start(service, pending, 0);
+    AWAIT(pending->ended && reading);
+    sleep_ns(50 * MILLISECOND); /* for it to be inside that read */
+    probe_start(service, pending, delay_ns);
+    int number = timer_fd, other = open("/dev/null", O_RDONLY);
+    assert_int_equal(dup2(other, number), number);
+    close(other);
+    return number;
+}
+
+static void tasks_still_run_after_the_program_has_closed_the_descriptor(void **)
+{
+    lapse_service *service = lapse_service_new(nullptr);
+    probe pending;
+    int number = replace_descriptor(service, &pending, 100 * MILLISECOND);
+    AWAIT(pending.ended == 2);
+    AWAIT(lapse_service_start(service, &pending.task, MILLISECOND) == 0);
+    AWAIT(pending.ended == 3);
+    lapse_service_free(service);
+    assert_int_equal(close(number), 0);
+}
+
+static void a_thread_that_cannot_be_woken_is_an_error_and_holds_nobody_up(void **)
+{
+    size_t before = alloc_live_bytes();
+    lapse_service *service = lapse_service_new(nullptr);
+    int alarm = dup(timer_fd);
+    probe pending;
+    int number = replace_descriptor(service, &pending, HOUR);
+    assert_int_equal(lapse_service_start(service, &pending.task, 0), LAPSE_ESYSTEM);
+    lapse_service_flush(service);
+    assert_int_equal(lapse_service_close(service, nullptr), 1);
+    lapse_service_free(service);
+    timerfd_settime(alarm, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, nullptr);
+    AWAIT(alloc_live_bytes() == before);
+    assert_true(close(number) == 0 && close(alarm) == 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        SERVICE_TEST(a_call_that_meets_another_does_not_go_to_sleep_at_once),
+        SERVICE_TEST(a_heartbeat_takes_no_lock_and_a_far_deadline_no_reading_of_the_clock),
+        cmocka_unit_test(a_deadline_that_is_past_waits_for_no_tick_though_it_is_after_the_alarm),
+        SERVICE_TEST(the_thread_has_a_name),
         SERVICE_TEST(nothing_due_means_no_wake_up_and_a_later_start_no_system_call),
         cmocka_unit_test(the_descriptor_is_set_only_when_the_wake_up_moves_earlier_or_has_passed),
         cmocka_unit_test(a_crowd_brings_the_wake_up_forward_so_that_it_moves_in_good_time),
@@ -345,6 +525,10 @@ int main(void)
         cmocka_unit_test(each_failed_allocation_is_an_error_and_loses_nothing),
         cmocka_unit_test(a_periodic_task_on_a_full_heap_needs_no_memory),
         SERVICE_TEST(a_start_that_cannot_set_the_alarm_changes_nothing),
+        cmocka_unit_test(a_task_runs_though_there_is_no_memory_for_the_callers_queue_or_room_in_it),
+        cmocka_unit_test(a_callback_may_free_its_service),
+        cmocka_unit_test(tasks_still_run_after_the_program_has_closed_the_descriptor),
+        cmocka_unit_test(a_thread_that_cannot_be_woken_is_an_error_and_holds_nobody_up),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

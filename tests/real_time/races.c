@@ -10,9 +10,9 @@
 
 static unsigned waiters_of(lapse_service *service)
 {
-    service_enter(service);
+    lapse_system_lock(&service->lock);
     unsigned waiters = service->waiters;
-    service_leave(service);
+    lapse_system_unlock(&service->lock);
     return waiters;
 }
 
@@ -264,74 +264,6 @@ static void free_waits_for_the_callback_and_lets_waiters_go(void **)
     }
 }
 
-static void count_entry(lapse_service *, lapse_task *)
-{
-    entered++;
-}
-
-static void a_mass_expiry_gives_way_to_a_caller_that_waits_its_turn(void **state)
-{
-    static lapse_task crowd[10000];
-    lapse_service *service = *state;
-    probe blocker;
-    close_gate();
-    probe_hold(service, &blocker, nullptr);
-    for (size_t i = 0; i < COUNT_OF(crowd); i++) {
-        lapse_task_init(&crowd[i], count_entry);
-        lapse_service_start(service, &crowd[i], 0);
-    }
-    lapse_system_lock(&service->lock.gate);
-    blocker.held = false;
-    AWAIT(entered > 0);
-    sleep_ns(20 * MILLISECOND);
-    int before_the_turn = entered;
-    lapse_system_unlock(&service->lock.gate);
-    lapse_service_flush(service);
-    assert_in_range(before_the_turn, 1, 1000);
-    assert_int_equal(entered, COUNT_OF(crowd));
-}
-
-#if SYSTEM_CAN_NAP
-static unsigned backed_off(lapse_service *service)
-{
-    lapse_system_lock(&service->lock.gate);
-    unsigned count = service->lock.backed_off;
-    lapse_system_unlock(&service->lock.gate);
-    return count;
-}
-
-static atomic_bool calling;
-
-static void *call_nonstop(void *service)
-{
-    while (calling)
-        lapse_service_count(service);
-    return nullptr;
-}
-
-/* Says that calls are nonstop just now, which a slow build could not make true. */
-static void feign_nonstop(lapse_service *service)
-{
-    service->lock.nonstop_us = (uint32_t)(now_ns() / 1000);
-}
-
-static void a_caller_that_collides_among_nonstop_calls_backs_off(void **state)
-{
-    pthread_t threads[2];
-    calling = true;
-    for (size_t i = 0; i < COUNT_OF(threads); i++)
-        assert_int_equal(pthread_create(&threads[i], nullptr, call_nonstop, *state), 0);
-    do
-        feign_nonstop(*state);
-    while (backed_off(*state) == 0);
-    calling = false;
-    for (size_t i = 0; i < COUNT_OF(threads); i++)
-        pthread_join(threads[i], nullptr);
-    assert_int_equal(backed_off(*state), 0);
-}
-
-#endif
-
 static void *close_at_gate(void *service)
 {
     return lapse_service_close(service, task_at_gate) == 1 ? service : nullptr;
@@ -440,10 +372,6 @@ int main(void)
 #endif
         cmocka_unit_test(after_shutdown_nothing_starts_or_runs_and_stops_still_work),
         cmocka_unit_test(free_waits_for_the_callback_and_lets_waiters_go),
-        SERVICE_TEST(a_mass_expiry_gives_way_to_a_caller_that_waits_its_turn),
-#if SYSTEM_CAN_NAP
-        SERVICE_TEST(a_caller_that_collides_among_nonstop_calls_backs_off),
-#endif
         SERVICE_TEST(closing_waits_for_the_callback_and_counts_as_one_for_other_threads),
         cmocka_unit_test(many_threads_start_stop_wait_and_free),
     };
