@@ -3,6 +3,7 @@
 #ifdef AMALGAMATION
 #include "lapse.h"
 #else
+#include <lapse/atomic_timetable.h>
 #include <lapse/lapse.h>
 #include <lapse/monitor.h>
 #include <lapse/service.h>
@@ -38,6 +39,22 @@ static bool the_timetable_works(void)
     return works;
 }
 
+static bool the_atomic_timetable_works(void)
+{
+#if LAPSE_HAS_ATOMIC_TIMETABLE
+    lapse_atomic_timetable *table = lapse_atomic_timetable_new(TIMERS);
+    lapse_due due;
+    bool works = table && lapse_atomic_timetable_set(table, 7, 10) == LAPSE_WAKE &&
+                 lapse_atomic_timetable_extend(table, 7, 20) &&
+                 lapse_atomic_timetable_take(table, 19, &due, 1) == 0 &&
+                 lapse_atomic_timetable_take(table, 20, &due, 1) == 1 && due.id == 7;
+    lapse_atomic_timetable_free(table);
+    return works;
+#else
+    return true;
+#endif
+}
+
 static bool the_monitor_works(void)
 {
     lapse_monitor_options options = {sizeof options, 10, 0, 0, 0, false};
@@ -71,8 +88,9 @@ static bool the_service_works(void)
 
 int main(void)
 {
-    return the_queue_works() && the_timetable_works() && the_monitor_works() &&
-                   the_service_works() && strcmp(lapse_version(), LAPSE_VERSION) == 0
+    return the_queue_works() && the_timetable_works() && the_atomic_timetable_works() &&
+                   the_monitor_works() && the_service_works() &&
+                   strcmp(lapse_version(), LAPSE_VERSION) == 0
                ? 0
                : 1;
 }
