@@ -128,20 +128,24 @@ static void a_heartbeat_takes_no_lock_and_a_far_deadline_no_reading_of_the_clock
     lapse_service_stop(*state, &task.task);
 }
 
-static void post_for_now(lapse_service *service, probe *self)
+static void dawdle_then_start_for_now(lapse_service *service, probe *self)
 {
-    if (self->begun == 1)
-        lapse_service_start_at(service, &self->task, now_ns());
+    sleep_ns(30 * MILLISECOND);
+    lapse_service_start_at(service, &self->task, now_ns());
+    self->result = lapse_service_deadline(service, &self->task) <= now_ns();
+    lapse_service_stop(service, &self->task);
 }
 
 static void a_deadline_that_is_past_waits_for_no_tick_though_it_is_after_the_alarm(void **)
 {
-    lapse_service *service = lapse_service_new(&(lapse_service_options){.resolution_ns = HOUR});
+    lapse_service *service =
+        lapse_service_new(&(lapse_service_options){.resolution_ns = 10 * MILLISECOND});
     probe task;
-    probe_init(&task, post_for_now);
-    probe_start(service, &task, 0);
-    AWAIT(task.ended == 2);
+    probe_init(&task, dawdle_then_start_for_now);
+    probe_start(service, &task, MILLISECOND);
+    AWAIT(task.ended);
     lapse_service_free(service);
+    assert_true(task.result);
 }
 
 static void read_name(lapse_service *, probe *self)
@@ -214,22 +218,36 @@ static void the_descriptor_is_set_only_when_the_wake_up_moves_earlier_or_has_pas
     lapse_driver_free(driver);
 }
 
-static void a_crowd_brings_the_wake_up_forward_so_that_it_moves_in_good_time(void **)
+static void assert_alarm_rings_a_while_before(uint64_t first_ns)
 {
-    static lapse_timer crowd[50000];
-    lapse_driver *driver = lapse_driver_new(nullptr);
-    uint64_t first_ns = now_ns() + HOUR;
-    for (size_t i = 0; i < COUNT_OF(crowd); i++) {
-        lapse_timer_init(&crowd[i], do_nothing);
-        assert_int_equal(lapse_driver_start(driver, &crowd[i], HOUR), 0);
-    }
     uint64_t before_ns = now_ns();
     struct itimerspec left;
-    assert_int_equal(timerfd_gettime(lapse_driver_fd(driver), &left), 0);
+    assert_int_equal(timerfd_gettime(timer_fd, &left), 0);
     uint64_t ring_ns = before_ns + (uint64_t)left.it_value.tv_sec * 1000 * MILLISECOND +
                        (uint64_t)left.it_value.tv_nsec;
     assert_in_range(ring_ns, first_ns - HOUR / 2, first_ns - MILLISECOND);
+}
+
+static void a_crowd_brings_the_wake_up_forward_so_that_it_moves_in_good_time(void **)
+{
+    static lapse_task crowd[50000];
+    lapse_driver *driver = lapse_driver_new(nullptr);
+    uint64_t first_ns = now_ns() + HOUR;
+    for (size_t i = 0; i < COUNT_OF(crowd); i++) {
+        lapse_timer_init(&crowd[i].timer, do_nothing);
+        assert_int_equal(lapse_driver_start(driver, &crowd[i].timer, HOUR), 0);
+    }
+    assert_alarm_rings_a_while_before(first_ns);
     lapse_driver_free(driver);
+
+    lapse_service *service = lapse_service_new(nullptr);
+    first_ns = now_ns() + HOUR;
+    for (size_t i = 0; i < COUNT_OF(crowd); i++) {
+        lapse_task_init(&crowd[i], probe_run);
+        assert_int_equal(lapse_service_start(service, &crowd[i], HOUR), 0);
+    }
+    assert_alarm_rings_a_while_before(first_ns);
+    lapse_service_free(service);
 }
 
 static void the_caller_picks_whether_suspension_counts_and_the_wall_clock_never_does(void **)

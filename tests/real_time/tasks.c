@@ -180,15 +180,17 @@ static void run_again(lapse_service *service, lapse_task *task)
     lapse_service_start(service, task, 0);
 }
 
-static void a_flush_ends_though_more_than_a_batch_is_always_due(void **state)
+static void a_flush_ends_though_more_than_a_batch_is_always_due(void **)
 {
+    lapse_service *service = lapse_service_new(&(lapse_service_options){.resolution_ns = HOUR});
     in_order = 0;
     for (size_t i = 0; i < 5000; i++) {
         lapse_task_init(&crowd[i], run_again);
-        assert_int_equal(lapse_service_start(*state, &crowd[i], 0), 0);
+        assert_int_equal(lapse_service_start(service, &crowd[i], 0), 0);
     }
-    lapse_service_flush(*state);
+    lapse_service_flush(service);
     assert_true(in_order >= 5000);
+    lapse_service_free(service);
 }
 
 static void bad_arguments_are_refused(void **state)
@@ -246,7 +248,7 @@ int main(void)
         SERVICE_TEST(a_mass_expiry_runs_every_task_in_order),
         cmocka_unit_test(a_periodic_task_keeps_its_phase_and_reports_missed_periods),
         SERVICE_TEST(a_period_that_overflows_runs_once_and_stays_pending),
-        SERVICE_TEST(a_flush_ends_though_more_than_a_batch_is_always_due),
+        cmocka_unit_test(a_flush_ends_though_more_than_a_batch_is_always_due),
         SERVICE_TEST(bad_arguments_are_refused),
 #ifndef _WIN32
         SERVICE_TEST(the_thread_blocks_signals_and_its_maker_does_not),
