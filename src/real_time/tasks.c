@@ -49,7 +49,8 @@ static ALWAYS_INLINE task_queue *lock_home_and(lapse_service *service, lapse_tas
 {
     for (;;) {
         uintptr_t seen = task_home(task);
-        task_queue *home = queue_at(service, seen), *from = home ? home : to;
+        task_queue *home = LIKELY(seen == to->home) ? to : queue_at(service, seen);
+        task_queue *from = home ? home : to;
         task_queue_lock_both(from, to);
         if (LIKELY(home ? task_is_in(task, home) : word_replace(&task->home, &seen, to->home)))
             return from;
@@ -90,20 +91,17 @@ typedef struct {
     bool is_due;
 } start_time;
 
-static ALWAYS_INLINE start_time at_tick(const lapse_driver *driver, uint64_t now_ns,
-                                        lapse_tick tick)
-{
-    uint64_t time_ns = driver_time_of(driver, tick);
-    return (start_time){tick, time_ns, time_ns <= now_ns};
-}
-
 /* A deadline in the past becomes the present. */
-static ALWAYS_INLINE start_time at_time(lapse_driver *driver, uint64_t now_ns, uint64_t due_ns)
+static ALWAYS_INLINE start_time at_time(const lapse_driver *driver, uint64_t now_ns,
+                                        uint64_t due_ns)
 {
-    return at_tick(driver, now_ns, driver_deadline(driver, now_ns, later(due_ns, now_ns)));
+    uint64_t resolution_ns = driver->options.resolution_ns;
+    bool is_due = due_ns <= now_ns;
+    lapse_tick tick = is_due ? now_ns / resolution_ns : driver_tick_from(driver, due_ns);
+    return (start_time){tick, tick == LAPSE_NEVER ? LAPSE_NEVER : tick * resolution_ns, is_due};
 }
 
-static ALWAYS_INLINE start_time after_delay(lapse_driver *driver, uint64_t delay_ns)
+static ALWAYS_INLINE start_time after_delay(const lapse_driver *driver, uint64_t delay_ns)
 {
     uint64_t now_ns = driver_now(driver);
     return at_time(driver, now_ns, saturating_sum(now_ns, delay_ns));
@@ -144,7 +142,7 @@ static ALWAYS_INLINE int start_any(lapse_service *service, lapse_task *task, sta
     return error;
 }
 
-static int start_task(lapse_service *service, lapse_task *task, start_time when)
+static ALWAYS_INLINE int start_task(lapse_service *service, lapse_task *task, start_time when)
 {
     return start_any(service, task, when, 0, 0);
 }
@@ -169,7 +167,7 @@ int lapse_service_start_slack(lapse_service *service, lapse_task *task, uint64_t
     lapse_driver *driver = service->driver;
     uint64_t now_ns = driver_now(driver);
     lapse_tick tick = driver_deadline_with_slack(driver, now_ns, delay_ns, slack_ns);
-    return start_task(service, task, at_tick(driver, now_ns, tick));
+    return start_task(service, task, at_time(driver, now_ns, driver_time_of(driver, tick)));
 }
 
 int lapse_service_start_periodic_at(lapse_service *service, lapse_periodic_task *periodic,
