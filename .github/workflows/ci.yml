@@ -23,10 +23,11 @@ jobs:
           init-shell: none
       - name: GCC 16 and CMake 4.4, on Debian's libraries
         run: |
-          micromamba create -y -p /opt/tools -c conda-forge gcc=16 gxx=16 cmake=4.4
-          ln -s /opt/tools/bin/cmake /opt/tools/bin/ctest /opt/tools/bin/cpack /usr/local/bin
+          micromamba create -y -p /opt/gcc -c conda-forge gcc=16 gxx=16
+          micromamba create -y -p /opt/cmake -c conda-forge cmake=4.4
+          ln -s /opt/cmake/bin/cmake /opt/cmake/bin/ctest /opt/cmake/bin/cpack /usr/local/bin
           for tool in cc gcc c++ g++; do
-            printf '#!/bin/sh\nexec /opt/tools/bin/%s --sysroot=/ "$@"\n' "$tool" >"/usr/local/bin/$tool"
+            printf '#!/bin/sh\nexec /opt/gcc/bin/%s --sysroot=/ "$@"\n' "$tool" >"/usr/local/bin/$tool"
             chmod +x "/usr/local/bin/$tool"
           done
       - run: .ci/run

@@ -10,9 +10,9 @@
  *    stopped in mid-call holds nobody up, and every other call is safe in a signal handler.
  *  - The calls on one id take effect in a single order. What a thread wrote before it set or
  *    extended an id is visible to the thread that then takes or stops it.
- *  - A table holds no pointer, so processes with the same release of lapse may share one, at any
- *    addresses. If a process is killed in a set, set that id again. If it is killed in a take, make
- *    the table anew.
+ *  - A table holds no pointer, so processes with the same release of lapse and word size may share
+ * one, at any addresses. If a process is killed in a set, set that id again. If it is killed in a
+ * take, make the table anew.
  *
  * It needs lock-free atomics of 64 bits. Where there are none, LAPSE_HAS_ATOMIC_TIMETABLE is 0, and
  * the library has none of these calls.
@@ -44,8 +44,8 @@ typedef struct lapse_atomic_timetable lapse_atomic_timetable;
 
 /*
  * A table for the ids from 0 to `size` - 1, all idle. Its size is fixed. It reserves at most 8.6
- * bytes an id, plus 1 KiB, and a page of that becomes resident only when one of its ids is set or
- * stopped. NULL: no memory, or `size` is over LAPSE_MAX_IDS.
+ * bytes an id, plus 1 KiB, in whole pages. A page becomes resident only when one of its ids is set
+ * or stopped. NULL: no memory, or `size` is over LAPSE_MAX_IDS.
  */
 LAPSE_API lapse_atomic_timetable *lapse_atomic_timetable_new(size_t size);
 

@@ -132,7 +132,8 @@ LAPSE_API void lapse_task_init(lapse_task *task, lapse_task_callback *callback);
  */
 LAPSE_API int lapse_service_start(lapse_service *service, lapse_task *task, uint64_t delay_ns);
 
-/* lapse_service_start with a deadline on the clock of lapse_service_now, which it seldom reads. */
+/* lapse_service_start with a deadline on the clock of lapse_service_now, which it need not read if
+ * that is far. */
 LAPSE_API int lapse_service_start_at(lapse_service *service, lapse_task *task,
                                      uint64_t deadline_ns);
 
@@ -142,7 +143,8 @@ LAPSE_API int lapse_service_start_slack(lapse_service *service, lapse_task *task
 
 /*
  * A cheaper lapse_service_start for heartbeats, which loses the order among equal deadlines. To
- * move a pending task later, it takes no lock. It also restarts a task that is idle or running.
+ * move a pending task later, it costs as lapse_service_extend, and a clock reading. It also
+ * restarts a task that is idle or running.
  */
 LAPSE_API int lapse_service_postpone(lapse_service *service, lapse_task *task, uint64_t delay_ns);
 

@@ -68,6 +68,11 @@ static inline uint64_t driver_now(const lapse_driver *driver)
                                     : lapse_system_clock(options->count_suspended);
 }
 
+static inline bool driver_is_monotonic(const lapse_driver *driver)
+{
+    return SYSTEM_IS_LINUX && !driver->options.clock && !driver->options.count_suspended;
+}
+
 /* The first tick that begins no sooner than `due_ns`. Past signed 64 bits, a time never comes. */
 static inline lapse_tick driver_tick_from(const lapse_driver *driver, uint64_t due_ns)
 {

@@ -12,7 +12,7 @@ void lapse_service_wait(lapse_service *service)
 {
     service->waiters++;
     lapse_system_wait(&service->changed, &service->lock);
-    if (--service->waiters == 0 && service->refusal)
+    if (--service->waiters == 0 && service->is_closing)
         lapse_system_wake_all(&service->changed);
 }
 
@@ -85,7 +85,6 @@ lapse_service *lapse_service_new(const lapse_service_options *options)
     *service = (lapse_service){.driver = lapse_driver_new_for_thread(options),
                                .generation = lapse_system_generation(),
                                .queue_by_seat[SERVICE_SEATS + 1] = FIRST_QUEUE,
-                               .ahead_ns = UINTPTR_MAX,
                                .job.run = lapse_service_run};
     /* Posted tasks come in order of time, so a sorted list only appends them. */
     if (service->driver && add_queue(service, LAPSE_SORTED_LIST) &&
@@ -111,7 +110,7 @@ void lapse_service_destroy(lapse_service *service)
 /* With the lock held. Returns whether the thread will end. */
 static bool begin_closing(lapse_service *service)
 {
-    service->refusal = LAPSE_ESHUTDOWN;
+    service->is_closing = true;
     lapse_system_wake_all(&service->changed);
     return lapse_service_wake_by(service, 0) == 0;
 }
@@ -153,7 +152,7 @@ static void hand_back(lapse_queue *timers, lapse_timer *timer)
 {
     lapse_service *service = lapse_queue_data(timers);
     lapse_task *task = lapse_container_of(timer, lapse_task, timer);
-    task_set_due(task, 0);
+    task_end_due(service, task);
     if (service->release)
         lapse_service_call_back(service, queue_at(service, task_home(task)), task,
                                 service->release);

@@ -21,7 +21,8 @@
 #include "driver.h"
 #include "task_queue.h"
 
-/* Threads are seated in turn, for life, and threads with the same seat share a queue. */
+/* A process's threads are seated in turn, for life, and threads with the same seat share a queue.
+ */
 constexpr unsigned SERVICE_SEATS = 64;
 constexpr unsigned SERVICE_QUEUES = SERVICE_SEATS + 1;
 constexpr unsigned POSTED_QUEUE = 0;
@@ -34,15 +35,11 @@ struct lapse_service {
     /* Every call reads these, and they seldom change. */
     lapse_driver *driver; /* the clock and the alarm; it has no queue */
     unsigned generation;  /* of the process; read before any lock, which a child may inherit held */
-    _Atomic int refusal;  /* what starts return, once it is closing; until then 0 */
+    _Atomic bool is_closing;
     _Atomic uint8_t queue_count;
     _Atomic uint8_t queue_by_seat[SERVICE_SEATS + 2]; /* 0: none yet */
     task_queue *queues[SERVICE_QUEUES];
     char apart[CACHE_LINE_SIZE];
-
-    /* The alarm would have rung if a deadline after this had passed. */
-    _Atomic uintptr_t ahead_ns;
-    char apart_from_ahead[CACHE_LINE_SIZE];
 
     /* The task whose callback has begun, plus RUN_IS_AWAITED; or 0. It may be freed by now. */
     _Atomic uintptr_t running;

@@ -16,20 +16,9 @@ constexpr size_t SERVICE_BUDGET = 256;
 
 /* ---- The alarm ---- */
 
-static int set_alarm(lapse_service *service, lapse_tick at)
-{
-    /* A test's clock may pass the alarm unnoticed. A tick more allows for the thread's waking. */
-    lapse_driver *driver = service->driver;
-    int error = lapse_driver_set_alarm(driver, at);
-    if (!error && !driver->options.clock)
-        service->ahead_ns =
-            (uintptr_t)(at ? driver_time_of(driver, saturating_sum(at, 1)) : LAPSE_NEVER);
-    return error;
-}
-
 int lapse_service_wake_by(lapse_service *service, lapse_tick at)
 {
-    return at < service->driver->alarm_at ? set_alarm(service, at) : 0;
+    return at < service->driver->alarm_at ? lapse_driver_set_alarm(service->driver, at) : 0;
 }
 
 int lapse_service_bring_forward(lapse_service *service, task_queue *queue, lapse_tick at)
@@ -42,15 +31,16 @@ int lapse_service_bring_forward(lapse_service *service, task_queue *queue, lapse
     return error;
 }
 
-/* A daemon may have closed the descriptor. Its number is then no longer ours to close. */
-static void rearm(lapse_service *service, lapse_tick at)
+/*
+ * A daemon may have closed the descriptor. Its number is then no longer ours, and a new one could
+ * be a number that another service has lost. So from then on the thread does without.
+ */
+static void rearm(lapse_driver *driver, lapse_tick at)
 {
-    lapse_driver *driver = service->driver;
-    if (set_alarm(service, at) == 0)
-        return;
-    driver->has_alarm = lapse_system_alarm_open(&driver->alarm, driver->options.count_suspended);
-    if (!driver->has_alarm || set_alarm(service, at) != 0)
-        service->refusal = LAPSE_ESYSTEM;
+    if (lapse_driver_set_alarm(driver, at) != 0) {
+        driver->has_alarm = false;
+        driver->alarm.fd = -1;
+    }
 }
 
 /* ---- Callbacks ---- */
@@ -135,7 +125,7 @@ static void run_periodic(lapse_service *service, task_queue *queue, lapse_period
 static bool serve(lapse_service *service, task_queue *queue, lapse_tick time, lapse_tick present)
 {
     bool caught_up = false;
-    for (size_t moves = SERVICE_BUDGET, taken = 0; taken < SERVICE_BUDGET && !service->refusal;
+    for (size_t moves = SERVICE_BUDGET, taken = 0; taken < SERVICE_BUDGET && !service->is_closing;
          taken++) {
         lapse_timer *timer = lapse_take_within(queue->timers, time, &moves, &caught_up);
         if (!timer)
@@ -166,7 +156,7 @@ static void run_pass(lapse_service *service, lapse_tick present)
 {
     task_queue *posted = service->queues[POSTED_QUEUE];
     for (task_queue *queue;
-         !service->refusal && (queue = earliest_queue(service))->next <= present;) {
+         !service->is_closing && (queue = earliest_queue(service))->next <= present;) {
         lapse_system_unlock(&service->lock);
         task_queue_lock(queue);
         lapse_tick time = queue->next;
@@ -194,12 +184,11 @@ void lapse_service_run(system_job *job)
     lapse_service_seat = SERVICE_SEATS + 1;
     lapse_system_name_thread("lapse");
     lapse_system_lock(&service->lock);
-    while (!service->refusal) {
+    while (!service->is_closing) {
         lapse_system_alarm_sleep(&driver->alarm, &service->lock);
         lapse_system_lock(&service->lock);
         driver->alarm_at = 0;
-        service->ahead_ns = UINTPTR_MAX;
-        if (service->refusal)
+        if (service->is_closing)
             break;
         service->has_runner = true;
         service->runner = lapse_system_self();
@@ -207,9 +196,9 @@ void lapse_service_run(system_job *job)
         run_pass(service, driver_present(driver, driver_now(driver)));
         service->flushes_done = flushes;
         service->has_runner = false;
-        rearm(service, service->refusal || flushes != service->flushes_asked
-                           ? 0
-                           : earliest_queue(service)->next);
+        rearm(driver, service->is_closing || flushes != service->flushes_asked
+                          ? 0
+                          : earliest_queue(service)->next);
         if (service->waiters > 0)
             lapse_system_wake_all(&service->changed);
     }
@@ -229,7 +218,7 @@ void lapse_service_flush(lapse_service *service)
     lapse_system_lock(&service->lock);
     if (!service_is_calling_back(service) && lapse_service_wake_by(service, 0) == 0)
         for (uint64_t mine = ++service->flushes_asked;
-             service->flushes_done < mine && !service->refusal;)
+             service->flushes_done < mine && !service->is_closing;)
             lapse_service_wait(service);
     lapse_system_unlock(&service->lock);
 }

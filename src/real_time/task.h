@@ -26,6 +26,7 @@
  */
 constexpr uintptr_t HOME_MAY_BE_RUNNING = 1;
 
+static_assert(sizeof(lapse_task) == sizeof(lapse_timer) + 2 * sizeof(void *), "programs embed it");
 static_assert(sizeof(lapse_service) > 2 * (size_t)SERVICE_QUEUES, "no two services share a home");
 
 static inline uintptr_t home_for(const lapse_service *service, unsigned number)
@@ -68,6 +69,16 @@ static inline uintptr_t task_due(const lapse_task *task)
 static inline void task_set_due(lapse_task *task, uintptr_t due)
 {
     __atomic_store_n(&task->due, due, __ATOMIC_RELEASE);
+}
+
+/* For a task whose timer has just stopped. That keeps its last deadline, so it gets any extension.
+ */
+static inline void task_end_due(const lapse_service *service, lapse_task *task)
+{
+    uintptr_t due = __atomic_exchange_n(&task->due, 0, __ATOMIC_SEQ_CST);
+    lapse_tick *deadline = &task->timer.place.idle.deadline;
+    if (UNLIKELY(due > due_word(driver_time_of(service->driver, *deadline))))
+        *deadline = driver_tick_from(service->driver, due - 1);
 }
 
 /* Replaces `*seen` with `value`. If the word is no longer that, it fails and updates `*seen`. */

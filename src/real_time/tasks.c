@@ -2,11 +2,12 @@
 /* A service's calls on its tasks. Each reads the clock, if it must, before it takes a lock. */
 #include "task.h"
 
-#include <errno.h>
 #include <stdatomic.h>
 
-void lapse_task_has_no_callback(lapse_service *, lapse_task *)
+/* It is never called. It has a body so that no linker folds a program's empty callback into it. */
+void lapse_task_has_no_callback(lapse_service *, lapse_task *task)
 {
+    lapse_task_init(task, nullptr);
 }
 
 void lapse_task_init(lapse_task *task, lapse_task_callback *callback)
@@ -43,6 +44,20 @@ static ALWAYS_INLINE task_queue *lock_home(lapse_service *service, const lapse_t
     return nullptr;
 }
 
+/*
+ * With `to` locked, makes it the home of a task that had none. What an earlier service at this
+ * address has left in the task may name a queue that is being made just now, under the lock.
+ */
+static bool claim(lapse_service *service, lapse_task *task, uintptr_t seen, task_queue *to)
+{
+    if (LIKELY(seen - (uintptr_t)service >= sizeof *service))
+        return word_replace(&task->home, &seen, to->home);
+    lapse_system_lock(&service->lock);
+    bool is_claimed = !queue_at(service, seen) && word_replace(&task->home, &seen, to->home);
+    lapse_system_unlock(&service->lock);
+    return is_claimed;
+}
+
 /* Locks `to` and a task's home, and returns the home. A task that has none gets `to`. */
 static ALWAYS_INLINE task_queue *lock_home_and(lapse_service *service, lapse_task *task,
                                                task_queue *to)
@@ -52,7 +67,7 @@ static ALWAYS_INLINE task_queue *lock_home_and(lapse_service *service, lapse_tas
         task_queue *home = LIKELY(seen == to->home) ? to : queue_at(service, seen);
         task_queue *from = home ? home : to;
         task_queue_lock_both(from, to);
-        if (LIKELY(home ? task_is_in(task, home) : word_replace(&task->home, &seen, to->home)))
+        if (LIKELY(home ? task_is_in(task, home) : claim(service, task, seen, to)))
             return from;
         task_queue_unlock_both(from, to);
     }
@@ -71,6 +86,10 @@ static ALWAYS_INLINE uintptr_t run_of(lapse_service *service, lapse_task *task, 
 }
 
 /* ---- Starts ---- */
+
+/* The coarse clock is several times cheaper, and is behind by a kernel's tick: at most a tenth of
+ * this. */
+constexpr uint64_t COARSE_CLOCK_LAG_NS = 100'000'000;
 
 /* Only a heap with no memory refuses a timer, and not one that has just left it. */
 int lapse_task_move(lapse_service *service, lapse_task *task, task_queue *from, task_queue *to,
@@ -107,13 +126,6 @@ static ALWAYS_INLINE start_time after_delay(const lapse_driver *driver, uint64_t
     return at_time(driver, now_ns, saturating_sum(now_ns, delay_ns));
 }
 
-static int refuse(int error)
-{
-    if (error == LAPSE_ESYSTEM)
-        errno = EBADF;
-    return error;
-}
-
 /* Every start. With a `period_ns`, the task is a periodic one, and is first due at `first_ns`. */
 static ALWAYS_INLINE int start_any(lapse_service *service, lapse_task *task, start_time when,
                                    uint64_t first_ns, uint64_t period_ns)
@@ -124,9 +136,9 @@ static ALWAYS_INLINE int start_any(lapse_service *service, lapse_task *task, sta
         return LAPSE_EINVAL;
     task_queue *to = when.is_due ? service->queues[POSTED_QUEUE] : service_own_queue(service);
     task_queue *from = lock_home_and(service, task, to);
-    int error = service->refusal;
-    if (UNLIKELY(error)) {
-        refuse(error);
+    int error = 0;
+    if (UNLIKELY(service->is_closing)) {
+        error = LAPSE_ESHUTDOWN;
     } else if (UNLIKELY(run_of(service, task, from) & RUN_IS_AWAITED)) {
         /* It is as good as started, and stopped by the waiter. */
     } else if (LIKELY(!(error = task_place(service, task, from, to, when.tick)))) {
@@ -156,7 +168,9 @@ int lapse_service_start(lapse_service *service, lapse_task *task, uint64_t delay
 int lapse_service_start_at(lapse_service *service, lapse_task *task, uint64_t deadline_ns)
 {
     prefetch(task);
-    bool is_ahead = WORDS_HOLD_TIMES && deadline_ns > service->ahead_ns;
+    /* The present matters only if it may have reached the deadline. */
+    bool is_ahead = driver_is_monotonic(service->driver) &&
+                    deadline_ns > lapse_system_coarse_clock() + COARSE_CLOCK_LAG_NS;
     uint64_t now_ns = is_ahead ? 0 : driver_now(service->driver);
     return start_task(service, task, at_time(service->driver, now_ns, deadline_ns));
 }
@@ -201,10 +215,12 @@ static void await_callback(lapse_service *service, task_queue *home, uintptr_t r
     lapse_system_unlock(&service->lock);
 }
 
-static ALWAYS_INLINE bool stop_timer(task_queue *home, lapse_task *task)
+static ALWAYS_INLINE bool stop_timer(lapse_service *service, task_queue *home, lapse_task *task)
 {
-    task_set_due(task, 0);
-    return lapse_stop(home->timers, &task->timer);
+    bool was_pending = lapse_stop(home->timers, &task->timer);
+    if (was_pending)
+        task_end_due(service, task);
+    return was_pending;
 }
 
 static ALWAYS_INLINE lapse_stop_result stop_task(lapse_service *service, lapse_task *task,
@@ -213,7 +229,7 @@ static ALWAYS_INLINE lapse_stop_result stop_task(lapse_service *service, lapse_t
     task_queue *home = lock_home(service, task);
     if (UNLIKELY(!home))
         return LAPSE_IDLE;
-    bool was_pending = stop_timer(home, task);
+    bool was_pending = stop_timer(service, home, task);
     uintptr_t running = run_of(service, task, home);
     if (waits && UNLIKELY(running))
         await_callback(service, home, running);
@@ -243,8 +259,8 @@ static bool extend_under_lock(lapse_service *service, lapse_task *task, uint64_t
     bool is_pending = task_callback(task) && lapse_pending(&task->timer);
     lapse_tick deadline = driver_tick_from(service->driver, deadline_ns);
     if (is_pending && deadline_ns == LAPSE_NEVER)
-        stop_timer(home, task);
-    else if (is_pending && deadline > lapse_deadline(&task->timer))
+        stop_timer(service, home, task);
+    else if (is_pending && !service->is_closing && deadline > lapse_deadline(&task->timer))
         lapse_postpone_at(home->timers, &task->timer, deadline);
     task_queue_unlock(home);
     return is_pending;
@@ -267,7 +283,7 @@ int lapse_service_postpone(lapse_service *service, lapse_task *task, uint64_t de
 {
     prefetch(task);
     start_time when = after_delay(service->driver, delay_ns);
-    if (LIKELY(!when.is_due && !service->refusal && service_is_ours(service))) {
+    if (LIKELY(!when.is_due && !service->is_closing && service_is_ours(service))) {
         uintptr_t due = due_word(when.time_ns);
         for (uintptr_t seen = task_due(task); seen && seen <= due;)
             if (LIKELY(word_replace(&task->due, &seen, due)))

@@ -65,9 +65,15 @@ bool lapse_system_alarm_set(system_alarm *alarm, uint64_t at)
 void lapse_system_alarm_sleep(system_alarm *alarm, system_lock *lock)
 {
     lapse_system_unlock(lock);
-    alarm->blocks = alarm->blocks || fcntl(alarm->fd, F_SETFL, 0) == 0;
+    if (alarm->fd < 0) {
+        nanosleep(&(struct timespec){.tv_nsec = SYSTEM_SECOND / 1000}, nullptr);
+        return;
+    }
+    /* By the first sleep, the program may have closed it and opened another file. */
+    alarm->blocks = alarm->blocks || (timerfd_gettime(alarm->fd, &(struct itimerspec){}) == 0 &&
+                                      fcntl(alarm->fd, F_SETFL, 0) == 0);
     uint64_t rings;
-    while (read(alarm->fd, &rings, sizeof rings) < 0 && errno == EINTR)
+    while (alarm->blocks && read(alarm->fd, &rings, sizeof rings) < 0 && errno == EINTR)
         continue;
 }
 

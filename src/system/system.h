@@ -77,7 +77,10 @@ void lapse_system_alarm_close(system_alarm *alarm);
 /* Replaces the time. LAPSE_NEVER is none. Hold the lock that a sleeper gives up. */
 bool lapse_system_alarm_set(system_alarm *alarm, uint64_t at);
 
-/* Gives up `lock`, and returns without it once the time has come, or earlier. */
+/*
+ * Gives up `lock`, and returns without it once the time has come, or earlier. On Linux, an alarm
+ * whose `fd` has been given up rings every millisecond.
+ */
 void lapse_system_alarm_sleep(system_alarm *alarm, system_lock *lock);
 
 /* ---- Locks and threads ---- */

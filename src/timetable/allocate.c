@@ -76,15 +76,35 @@ int lapse_timetable_resize(lapse_timetable *table, size_t size)
 }
 
 #if LAPSE_HAS_ATOMIC_TIMETABLE
-/* calloc does not touch the pages of a large block, where aligned_alloc and memset would. */
+#if __has_include(<sys/mman.h>)
+#include <sys/mman.h>
+
+#ifndef MAP_NORESERVE
+#define MAP_NORESERVE 0
+#endif
+
+/* Untouched pages. glibc's calloc clears, and so touches, a block of up to 32 MiB. */
+static char *new_zeros(size_t bytes)
+{
+    void *block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return block == MAP_FAILED ? nullptr : block;
+}
+#define free_zeros(block, bytes) munmap(block, bytes)
+#else
+#define new_zeros(bytes) calloc(1, bytes)
+#define free_zeros(block, bytes) free(block)
+#endif
+
+constexpr size_t TABLE_ALIGNMENT = alignof(lapse_atomic_timetable);
+
 lapse_atomic_timetable *lapse_atomic_timetable_new(size_t size)
 {
-    constexpr size_t ALIGNMENT = alignof(lapse_atomic_timetable);
     size_t bytes = lapse_atomic_timetable_size(size);
-    char *block = bytes ? calloc(1, ALIGNMENT + bytes) : nullptr;
+    char *block = bytes ? new_zeros(TABLE_ALIGNMENT + bytes) : nullptr;
     if (!block)
         return nullptr;
-    size_t offset = 1 + padding_for(block + 1, ALIGNMENT);
+    size_t offset = 1 + padding_for(block + 1, TABLE_ALIGNMENT);
     lapse_atomic_timetable *table = atomic_timetable_in(block + offset, size);
     table->allocation = offset;
     return table;
@@ -93,6 +113,7 @@ lapse_atomic_timetable *lapse_atomic_timetable_new(size_t size)
 void lapse_atomic_timetable_free(lapse_atomic_timetable *table)
 {
     if (table && table->allocation)
-        free((char *)table - table->allocation);
+        free_zeros((char *)table - table->allocation,
+                   TABLE_ALIGNMENT + lapse_atomic_timetable_size(table->size));
 }
 #endif

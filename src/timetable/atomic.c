@@ -46,7 +46,7 @@ bool lapse_atomic_timetable_extend(lapse_atomic_timetable *table, size_t id, lap
 
 bool lapse_atomic_timetable_stop(lapse_atomic_timetable *table, size_t id)
 {
-    return id < table->size && ~atomic_exchange(&table->entries[id], ~LAPSE_NEVER) != LAPSE_NEVER;
+    return id < table->size && time_write(&table->entries[id], LAPSE_NEVER) != LAPSE_NEVER;
 }
 
 lapse_tick lapse_atomic_timetable_get(const lapse_atomic_timetable *table, size_t id)

@@ -52,9 +52,10 @@ static ALWAYS_INLINE lapse_tick time_read(const shared_time *time)
     return ~atomic_load(time);
 }
 
-static ALWAYS_INLINE void time_write(shared_time *time, lapse_tick value)
+/* Returns the old time. A store would do, but qemu lets an ARM program's next load pass that. */
+static ALWAYS_INLINE lapse_tick time_write(shared_time *time, lapse_tick value)
 {
-    atomic_store(time, ~value);
+    return ~atomic_exchange(time, ~value);
 }
 
 /* Replaces `*seen` with `value`. If the time is no longer that, it fails and updates `*seen`. */

@@ -14,6 +14,8 @@ else()
   find_package(lapse 0.1 REQUIRED COMPONENTS store)
   add_executable(store_user store_user.c)
   target_link_libraries(store_user PRIVATE lapse::lapse-store)
+  add_executable(shared_store_user user.c)
+  target_link_libraries(shared_store_user PRIVATE lapse::lapse-store-shared)
 endif()
 
 add_executable(user user.c)

@@ -1,4 +1,4 @@
-lapse_test(atomic_rules SOURCES test_rules.c FAILING_ALLOC)
+lapse_test(atomic_rules SOURCES test_rules.c)
 lapse_test(atomic_races SOURCES test_races.c ../support/threads_at_once.c LABELS threads)
 lapse_test(atomic_steps SOURCES test_races.c ../support/threads_in_steps.c stepped_table.c)
 if(NOT CMAKE_CROSSCOMPILING)

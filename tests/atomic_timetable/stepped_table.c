@@ -5,11 +5,9 @@
 #include "support/threads.h"
 
 #undef atomic_load
-#undef atomic_store
 #undef atomic_exchange
 #undef atomic_compare_exchange_weak
 #define atomic_load(word) (thread_step(), *(word))
-#define atomic_store(word, value) (thread_step(), *(word) = (value))
 #define atomic_exchange(word, value)                                                               \
     (thread_step(), atomic_exchange_explicit(word, value, memory_order_seq_cst))
 #define atomic_compare_exchange_weak(...)                                                          \

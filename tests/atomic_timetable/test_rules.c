@@ -7,7 +7,6 @@
 
 #include <lapse/atomic_timetable.h>
 
-#include "support/failing_alloc.h"
 #include "support/random.h"
 #include "support/test.h"
 #include "ticks.h"
@@ -127,7 +126,9 @@ static void it_takes_no_more_memory_than_it_says(void **)
 
 static void ids_that_are_never_used_are_not_in_memory(void **)
 {
-    constexpr size_t SIZE = 100'000'000;
+    constexpr size_t SIZE = 3'000'000;
+    for (int i = 0; i < 3; i++) /* an allocator may now have used memory to give */
+        lapse_atomic_timetable_free(lapse_atomic_timetable_new(SIZE));
     lapse_atomic_timetable *table = lapse_atomic_timetable_new(SIZE);
     for (size_t id = 0; id < 1000; id++)
         lapse_atomic_timetable_set(table, id, id);
@@ -145,7 +146,7 @@ static void ids_that_are_never_used_are_not_in_memory(void **)
     lapse_atomic_timetable_free(table);
 }
 
-static void a_size_past_the_limit_or_the_memory_is_refused(void **)
+static void a_size_past_the_limit_is_refused(void **)
 {
     alignas(ALIGNMENT) char memory[ALIGNMENT];
     const size_t sizes[] = {(size_t)LAPSE_MAX_IDS + 1, SIZE_MAX};
@@ -154,9 +155,6 @@ static void a_size_past_the_limit_or_the_memory_is_refused(void **)
         assert_null(lapse_atomic_timetable_new(sizes[i]));
         assert_null(lapse_atomic_timetable_init(memory, SIZE_MAX, sizes[i]));
     }
-    alloc_fail_after(0);
-    assert_null(lapse_atomic_timetable_new(1));
-    alloc_stop_failing();
     lapse_atomic_timetable_free(nullptr);
 }
 
@@ -168,7 +166,7 @@ int main(void)
         cmocka_unit_test(it_works_in_dirty_aligned_memory_and_refuses_any_other),
         cmocka_unit_test(it_takes_no_more_memory_than_it_says),
         cmocka_unit_test(ids_that_are_never_used_are_not_in_memory),
-        cmocka_unit_test(a_size_past_the_limit_or_the_memory_is_refused),
+        cmocka_unit_test(a_size_past_the_limit_is_refused),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

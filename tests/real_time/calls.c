@@ -227,8 +227,36 @@ static void extending_only_moves_a_pending_deadline_later(void **)
     assert_int_equal(lapse_service_count(service), 0);
 
     lapse_service_start(service, &task.task, HOUR);
+    lapse_service_postpone(service, &task.task, 2 * HOUR);
+    lapse_service_stop_wait(service, &task.task);
+    assert_true(lapse_service_deadline(service, &task.task) == time_ns + 2 * HOUR);
+
+    lapse_service_start(service, &task.task, HOUR);
+    assert_true(lapse_service_extend(service, &task.task, time_ns + 3 * HOUR));
     lapse_service_shutdown(service);
-    assert_int_equal(lapse_service_postpone(service, &task.task, 2 * HOUR), LAPSE_ESHUTDOWN);
+    assert_int_equal(lapse_service_postpone(service, &task.task, 4 * HOUR), LAPSE_ESHUTDOWN);
+    assert_int_equal(lapse_service_close(service, nullptr), 1);
+    assert_true(lapse_service_deadline(service, &task.task) == time_ns + 3 * HOUR);
+    lapse_service_free(service);
+}
+
+static lapse_task pair[2];
+
+static void extend_both(lapse_service *service, lapse_task *)
+{
+    for (size_t i = 0; i < COUNT_OF(pair); i++)
+        lapse_service_extend(service, &pair[i], START + 2 * HOUR);
+}
+
+static void a_task_that_is_extended_during_a_close_is_still_handed_back(void **)
+{
+    lapse_service_options options = on_test_clock(1);
+    lapse_service *service = lapse_service_new(&options);
+    for (size_t i = 0; i < COUNT_OF(pair); i++) {
+        lapse_task_init(&pair[i], extend_both);
+        lapse_service_start(service, &pair[i], HOUR);
+    }
+    assert_int_equal(lapse_service_close(service, extend_both), COUNT_OF(pair));
     lapse_service_free(service);
 }
 
@@ -304,6 +332,7 @@ int main(void)
         cmocka_unit_test(a_service_runs_what_is_due_by_the_tests_clock_and_hands_back_the_rest),
         cmocka_unit_test(extending_only_moves_a_pending_deadline_later),
         cmocka_unit_test(a_period_may_begin_at_a_given_time_and_keeps_that_phase_if_it_is_past),
+        cmocka_unit_test(a_task_that_is_extended_during_a_close_is_still_handed_back),
         cmocka_unit_test(options_may_be_shorter_or_longer_unless_they_set_something_unknown),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -112,7 +112,7 @@ static void a_call_that_meets_another_does_not_go_to_sleep_at_once(void **state)
     assert_int_equal(locks_waited_for, 0);
 }
 
-static void a_heartbeat_takes_no_lock_and_a_far_deadline_no_reading_of_the_clock(void **state)
+static void a_heartbeat_takes_no_lock_and_a_far_deadline_only_the_coarse_clock(void **state)
 {
     probe task;
     probe_init(&task, nullptr);
@@ -122,30 +122,27 @@ static void a_heartbeat_takes_no_lock_and_a_far_deadline_no_reading_of_the_clock
     assert_int_equal(lapse_service_start_at(*state, &task.task, deadline_ns), 0);
     tries_to_fail = locks_waited_for = 0;
     assert_true(lapse_service_extend(*state, &task.task, deadline_ns + HOUR));
-    assert_int_equal(clocks_read, 0);
+    assert_int_equal(clocks_read, 1U << CLOCK_MONOTONIC_COARSE);
     assert_int_equal(lapse_service_postpone(*state, &task.task, 4 * HOUR), 0);
     assert_true(tries_to_fail == 0 && locks_waited_for == 0);
     lapse_service_stop(*state, &task.task);
 }
 
-static void dawdle_then_start_for_now(lapse_service *service, probe *self)
-{
-    sleep_ns(30 * MILLISECOND);
-    lapse_service_start_at(service, &self->task, now_ns());
-    self->result = lapse_service_deadline(service, &self->task) <= now_ns();
-    lapse_service_stop(service, &self->task);
-}
-
-static void a_deadline_that_is_past_waits_for_no_tick_though_it_is_after_the_alarm(void **)
+/* The thread's alarm has passed, as if it were slow to wake. */
+static void a_deadline_that_is_past_waits_for_no_tick(void **)
 {
     lapse_service *service =
-        lapse_service_new(&(lapse_service_options){.resolution_ns = 10 * MILLISECOND});
-    probe task;
-    probe_init(&task, dawdle_then_start_for_now);
-    probe_start(service, &task, MILLISECOND);
-    AWAIT(task.ended);
+        lapse_service_new(&(lapse_service_options){.resolution_ns = MILLISECOND});
+    probe first, late;
+    probe_init(&first, nullptr);
+    probe_init(&late, nullptr);
+    probe_start(service, &first, HOUR);
+    fine_jump = coarse_jump = 7200;
+    lapse_service_start_at(service, &late.task, now_ns());
+    bool is_due = lapse_service_deadline(service, &late.task) <= now_ns();
     lapse_service_free(service);
-    assert_true(task.result);
+    fine_jump = coarse_jump = 0;
+    assert_true(is_due);
 }
 
 static void read_name(lapse_service *, probe *self)
@@ -528,8 +525,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SERVICE_TEST(a_call_that_meets_another_does_not_go_to_sleep_at_once),
-        SERVICE_TEST(a_heartbeat_takes_no_lock_and_a_far_deadline_no_reading_of_the_clock),
-        cmocka_unit_test(a_deadline_that_is_past_waits_for_no_tick_though_it_is_after_the_alarm),
+        SERVICE_TEST(a_heartbeat_takes_no_lock_and_a_far_deadline_only_the_coarse_clock),
+        cmocka_unit_test(a_deadline_that_is_past_waits_for_no_tick),
         SERVICE_TEST(the_thread_has_a_name),
         SERVICE_TEST(nothing_due_means_no_wake_up_and_a_later_start_no_system_call),
         cmocka_unit_test(the_descriptor_is_set_only_when_the_wake_up_moves_earlier_or_has_passed),

@@ -266,7 +266,8 @@ static void a_caller_gets_in_while_the_thread_files_an_extended_crowd_again(void
     static lapse_task crowd[100000];
     open_service(LAPSE_WHEEL, 1);
     task_queue *queue = service->queues[FIRST_QUEUE];
-    for (bool got_in = false; !got_in && WORDS_HOLD_TIMES;) {
+    bool got_in = !WORDS_HOLD_TIMES;
+    for (int tries = 0; tries < 1000 && !got_in; tries++) {
         lapse_service_flush(service);
         for (size_t i = 0; i < COUNT_OF(crowd); i++) {
             lapse_service_stop(service, &crowd[i]);
@@ -282,8 +283,8 @@ static void a_caller_gets_in_while_the_thread_files_an_extended_crowd_again(void
             task_queue_unlock(queue);
         }
     }
-    assert_int_equal(lapse_service_count(service), WORDS_HOLD_TIMES ? COUNT_OF(crowd) : 0);
     lapse_service_free(service);
+    assert_true(got_in);
 }
 
 int main(void)

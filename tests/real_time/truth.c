@@ -2,7 +2,7 @@
 /* Threads race on shared tasks, and every result is checked against what the threads know. */
 #include <stdatomic.h>
 
-#include "real_time/service.h"
+#include "real_time/task.h"
 #include "support/ground_truth.h"
 #include "support/random.h"
 #include "support/test.h"
@@ -20,6 +20,12 @@ static struct record {
     _Atomic uint64_t ran_ns; /* when that callback began */
     promises extended;
 } records[CALLERS];
+
+static void check_queues_are_empty(void)
+{
+    for (size_t number = 0; number < service->queue_count; number++)
+        CHECK(lapse_count(service->queues[number]->timers) == 0);
+}
 
 static void race(void (*play_part)(size_t number), lapse_task_callback *callback)
 {
@@ -40,8 +46,7 @@ static void race(void (*play_part)(size_t number), lapse_task_callback *callback
             CHECK(!records[i].is_owed);
             lapse_service_stop(service, &records[i].task);
         }
-        for (size_t number = 0; number < service->queue_count; number++)
-            CHECK(lapse_count(service->queues[number]->timers) == 0);
+        check_queues_are_empty();
         lapse_service_free(service);
     }
 }
@@ -68,6 +73,37 @@ static void move_or_look(size_t number)
 static void a_task_that_threads_restart_is_always_pending_and_counted_once(void **)
 {
     race(move_or_look, never_runs);
+}
+
+/* ---- A task's first start, from several threads at once ---- */
+
+static lapse_task newcomers[200];
+
+static atomic_size_t turns;
+
+/* Every thread takes the next turn, and several turns in a row are for one task. */
+static void start_newcomers(size_t number)
+{
+    for (size_t i; (i = turns++ / MOST_RACERS) < COUNT_OF(newcomers);)
+        CHECK(lapse_service_start(service, &newcomers[i], HOUR + number) == 0);
+}
+
+static void a_new_task_or_one_from_an_earlier_service_gets_one_home(void **)
+{
+    for (run_seed = 1; run_seed <= 8; run_seed++) {
+        service = lapse_service_new(nullptr);
+        for (size_t i = 0; i < COUNT_OF(newcomers); i++) {
+            lapse_task_init(&newcomers[i], never_runs);
+            newcomers[i].home =
+                run_seed % 2 ? home_for(service, (unsigned)(2 + i % (MOST_RACERS - 1))) : 0;
+        }
+        turns = 0;
+        threads_race(MOST_RACERS, start_newcomers, run_seed);
+        for (size_t i = 0; i < COUNT_OF(newcomers); i++)
+            lapse_service_stop(service, &newcomers[i]);
+        check_queues_are_empty();
+        lapse_service_free(service);
+    }
 }
 
 /* ---- Of an extend and a callback, exactly one wins ---- */
@@ -136,6 +172,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_task_that_threads_restart_is_always_pending_and_counted_once),
+        cmocka_unit_test(a_new_task_or_one_from_an_earlier_service_gets_one_home),
         cmocka_unit_test(after_a_true_extend_no_callback_begins_before_the_new_deadline),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
