@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "json_line.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -61,35 +60,29 @@ static bool has_a_padded_number(text line)
     return false;
 }
 
-/* Replaces each integer beyond 64 bits with the nearest within them, padded with blanks. */
-static void clamp_integers(char *at)
-{
-    for (bool in_string = false; *at; at++) {
-        in_string ^= *at == '"';
-        size_t size = in_string ? 0 : strspn(at, "+-.0123456789Ee");
-        if (size == 0) {
-            at += *at == '\\' && at[1];
-            continue;
-        }
-        bool is_negative = *at == '-';
-        char *end;
-        errno = 0;
-        uint64_t magnitude = strtoull(at + is_negative, &end, 10);
-        if (end == at + size && at[is_negative] >= '1' &&
-            (errno == ERANGE || (is_negative && magnitude > INT64_MAX))) {
-            text nearest = text_of(is_negative ? "-9223372036854775808" : "18446744073709551615");
-            memcpy(memset(at, ' ', size), nearest.data, nearest.size);
-        }
-        at += size - 1;
-    }
-}
-
-static enum json_tokener_error parse(json_line *json, text line)
+static enum json_tokener_error parse(json_line *json, text line, int flags)
 {
     json_object_put(json->object);
     json_tokener_reset(json->tokener);
+    json_tokener_set_flags(json->tokener, flags | JSON_TOKENER_ALLOW_TRAILING_CHARS);
     json->object = json_tokener_parse_ex(json->tokener, line.data, (int)line.size);
     return json_tokener_get_error(json->tokener);
+}
+
+/*
+ * When strict, json-c 0.18 refuses integers beyond 64 bits, and bytes that are not ASCII. Returns
+ * a copy with neither, which is valid JSON just if the line is. `room` is as long as the line.
+ */
+static text tamed(text line, char *room)
+{
+    constexpr size_t DIGITS_KEPT = 9;
+    size_t size = 0;
+    for (size_t i = 0, digits = 0; i < line.size; i++) {
+        digits = is_digit(line.data[i]) ? digits + 1 : 0;
+        if (digits <= DIGITS_KEPT)
+            room[size++] = (char)((unsigned char)line.data[i] > 0x7f ? 'x' : line.data[i]);
+    }
+    return (text){room, size};
 }
 
 const char *json_line_read(json_line *json, text line)
@@ -97,20 +90,19 @@ const char *json_line_read(json_line *json, text line)
     /* json-c counts the values inside the innermost container as one more level. */
     if (!json->tokener && !(json->tokener = json_tokener_new_ex(DEPTH_MAX + 1)))
         return "out of memory";
-    /* Otherwise 007 would be the key 7. */
-    json_tokener_set_flags(json->tokener, JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
     json->line = line = text_trim(line);
     if (!line.size || line.data[0] != '{')
         return "not a JSON object";
-    enum json_tokener_error error = parse(json, line);
-    /* When strict, json-c 0.18 refuses a line for an integer that earlier versions clamp. */
-    if (error == json_tokener_error_parse_number) {
-        char *copy = strndup(line.data, line.size);
-        if (!copy)
+    /* Strictly, or 007 would be the key 7. */
+    enum json_tokener_error error = parse(json, line, JSON_TOKENER_STRICT);
+    if (error == json_tokener_error_parse_number || error == json_tokener_error_parse_string) {
+        char *room = malloc(line.size);
+        if (!room)
             return "out of memory";
-        clamp_integers(copy);
-        error = parse(json, text_of(copy));
-        free(copy);
+        error = parse(json, tamed(line, room), JSON_TOKENER_STRICT);
+        free(room);
+        if (error == json_tokener_success)
+            error = parse(json, line, 0);
     }
     if (error == json_tokener_error_depth)
         return "JSON is nested deeper than the limit of 128 levels";
