@@ -5,9 +5,9 @@ JOBS := $(shell getconf _NPROCESSORS_ONLN)
 
 TOOL_PACKAGES := gcc libc6-dev cmake pkg-config libjson-c-dev libpcre2-dev zlib1g-dev tzdata \
 	libmicrohttpd-dev libhiredis-dev libssl-dev
-TEST_PACKAGES := $(TOOL_PACKAGES) g++ libcmocka-dev libcsv-dev libsodium-dev libuv1-dev libevent-dev \
+TEST_PACKAGES := $(TOOL_PACKAGES) g++ libcmocka-dev libcsv-dev libgmp-dev libsodium-dev libuv1-dev libevent-dev \
 	liburing-dev redis-tools openssl
-BENCH_PACKAGES := $(TEST_PACKAGES) libev-dev libglib2.0-dev mawk gnuplot-nox
+BENCH_PACKAGES := $(TEST_PACKAGES) libasio-dev libev-dev libglib2.0-dev mawk gnuplot-nox
 
 # $(call build,PACKAGES,CMAKE OPTIONS)
 define build

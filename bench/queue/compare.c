@@ -66,6 +66,7 @@ static struct subject subjects[SUBJECTS_AT_MOST] = {
     SUBJECT("atomic-timetable", OURS),
     SUBJECT("wheel-shared", OURS),
     SUBJECT("wheel-cpp", OURS),
+    SUBJECT("wheel-cpp-queue", OURS),
     SUBJECT("heap", OURS),
     SUBJECT("sorted-list", OUR_LIST),
     SUBJECT("list", OUR_LIST),

@@ -17,3 +17,5 @@ foreach(library lapse lapse-shared)
   target_compile_definitions(bench_${name} PRIVATE METERED_SERVER="$<TARGET_FILE:metered_${name}>")
   add_dependencies(bench_${name} metered_${name})
 endforeach()
+
+lapse_bench(coroutines SOURCES coroutines.cpp LIBRARIES lapse)

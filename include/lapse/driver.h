@@ -66,6 +66,9 @@ LAPSE_API void *lapse_driver_data(const lapse_driver *driver);
 /* The clock's present time in nanoseconds: CLOCK_MONOTONIC, or the performance counter. */
 LAPSE_API uint64_t lapse_driver_now(const lapse_driver *driver);
 
+/* As lapse_service_is_monotonic. */
+LAPSE_API bool lapse_driver_is_monotonic(const lapse_driver *driver);
+
 /* The number of pending timers. */
 LAPSE_API size_t lapse_driver_count(const lapse_driver *driver);
 

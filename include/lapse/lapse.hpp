@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * lapse for C++17. Each class owns the C object that get() returns, and its calls are those of the
+ * lapse for C++23. Each class owns the C object that get() returns, and its calls are those of the
  * C headers, which have the details.
  *
  *  - A timer stops when it is destroyed. It can be moved, also while it is pending, and not copied.
- *  - A timer keeps its callback inside itself, and never allocates. The callback takes no argument,
- *    or the timer. It may start, stop, move or destroy any timer, its own too.
+ *  - A timer keeps its callback inside itself, and allocates only for a std::function. The callback
+ * takes no argument, or the timer. It may start, stop, move or destroy any timer, its own too.
  *  - An exception from a callback passes through an advance or a run. Other timers stay pending.
  *  - A queue or a driver may be moved, and its timers follow. If it is destroyed first, they are
  *    idle, and may only be stopped, moved, destroyed, or asked whether they are pending.
@@ -15,10 +15,14 @@
 #ifndef LAPSE_LAPSE_HPP
 #define LAPSE_LAPSE_HPP
 
-#include <lapse/driver.h>
-#include <lapse/timetable.h>
+#if __cplusplus <= 202002L
+#error "lapse.hpp needs -std=c++23; the C headers work from C++11"
+#else
 
-#include "detail/support.hpp"
+#include <lapse/atomic_timetable.h>
+#include <lapse/driver.h>
+
+#include "detail/sleep.hpp"
 
 #include <cassert>
 
@@ -89,7 +93,7 @@ template <std::size_t Room = default_room>
 class basic_timer : public detail::movable_timer<basic_timer<Room>, Room>
 {
   public:
-    template <class Callback>
+    template <detail::callback_for<basic_timer> Callback>
     basic_timer(queue &owner, Callback callback)
         : basic_timer::movable_timer(owner.get(), std::move(callback))
     {
@@ -125,7 +129,7 @@ using timer = basic_timer<>;
 
 /* ---- The timetable ---- */
 
-class timetable
+class timetable : public detail::takes_due<timetable, lapse_timetable_take>
 {
   public:
     explicit timetable(std::size_t size = 0) : table_(detail::allocated(lapse_timetable_new(size)))
@@ -133,39 +137,66 @@ class timetable
     }
 
     void resize(std::size_t size) { detail::check(lapse_timetable_resize(get(), size)); }
-    void set(std::size_t id, tick deadline)
-    {
-        if (lapse_timetable_set(get(), id, deadline) != 0)
-            detail::fail<std::out_of_range>("lapse: the id is not below the timetable's size");
-    }
+    void set(std::size_t id, tick at) { detail::check_id(lapse_timetable_set(get(), id, at)); }
     void stop(std::size_t id) noexcept { lapse_timetable_stop(get(), id); }
     tick deadline(std::size_t id) const noexcept { return lapse_timetable_get(get(), id); }
     tick next() noexcept { return lapse_timetable_next(get()); }
-    std::size_t take(tick now, lapse_due *due, std::size_t most) noexcept
-    {
-        return lapse_timetable_take(get(), now, due, most);
-    }
-
-    /* One id, if any is due: while (auto due = table.take(now)) ... */
-    std::optional<lapse_due> take(tick now) noexcept
-    {
-        lapse_due due;
-        return take(now, &due, 1) ? std::optional(due) : std::nullopt;
-    }
     lapse_timetable *get() const noexcept { return table_.get(); }
 
   private:
     detail::owned<lapse_timetable, lapse_timetable_free> table_;
 };
 
+#if LAPSE_HAS_ATOMIC_TIMETABLE
+/* Any thread may set, extend, stop and ask for a deadline. One at a time takes, and asks `next`. */
+class atomic_timetable : public detail::takes_due<atomic_timetable, lapse_atomic_timetable_take>
+{
+  public:
+    explicit atomic_timetable(std::size_t size)
+        : table_(detail::allocated(lapse_atomic_timetable_new(size)))
+    {
+    }
+
+    /* Returns whether the caller has to wake the taker. */
+    [[nodiscard]] bool set(std::size_t id, tick at)
+    {
+        return detail::check_id(lapse_atomic_timetable_set(get(), id, at)) == LAPSE_WAKE;
+    }
+
+    /* These return whether the id was pending. */
+    [[nodiscard]] bool extend(std::size_t id, tick at) noexcept
+    {
+        return lapse_atomic_timetable_extend(get(), id, at);
+    }
+    [[nodiscard]] bool stop(std::size_t id) noexcept
+    {
+        return lapse_atomic_timetable_stop(get(), id);
+    }
+
+    tick deadline(std::size_t id) const noexcept { return lapse_atomic_timetable_get(get(), id); }
+    tick next() noexcept { return lapse_atomic_timetable_next(get()); }
+    lapse_atomic_timetable *get() const noexcept { return table_.get(); }
+
+  private:
+    detail::owned<lapse_atomic_timetable, lapse_atomic_timetable_free> table_;
+};
+#endif
+
 /* ---- Real time ---- */
 
-/* Any std::chrono duration converts to this. It rounds up; a negative one is 0, a huge one never.
- */
+/* Any std::chrono duration converts to this, rounded up. A negative one is 0, a huge one never. */
 using delay = detail::delay;
 
-/* A time on the clock of a driver or a service. Ask them for the present. */
-using time_point = detail::time_point;
+/* That of drivers and services, unless their options give another: then ask them for the present.
+ */
+using clock = detail::clock;
+using time_point = clock::time_point;
+
+/* A time_point converts to this, and so does one of std::chrono::steady_clock. */
+using when = detail::deadline;
+
+/* How a sleep ended: wake::due, or wake::cancelled by a stop request or by its owner's closing. */
+using wake = detail::wake;
 
 /* A driver that something else owns, such as an adapter. */
 class driver_ref
@@ -173,12 +204,31 @@ class driver_ref
   public:
     driver_ref(lapse_driver *driver) noexcept : driver_(driver) {}
 
-    time_point now() const noexcept { return detail::time_of(lapse_driver_now(driver_)); }
+    time_point now() const noexcept { return clock::at(lapse_driver_now(driver_)); }
     int fd() const noexcept { return lapse_driver_fd(driver_); }
     int timeout_ms() const noexcept { return lapse_driver_timeout(driver_); }
     void run() { detail::check(lapse_driver_run(driver_)); }
     std::size_t count() const noexcept { return lapse_driver_count(driver_); }
-    std::size_t clear() noexcept { return lapse_driver_clear(driver_, nullptr); }
+
+    /* Stops every timer, and cancels every sleep. */
+    std::size_t clear() noexcept
+    {
+        return lapse_driver_clear(driver_, detail::driver_sleep::release);
+    }
+
+    /*
+     * To co_await, which gives a wake. The coroutine resumes in a run. Request a stop on the
+     * driver's thread: one from elsewhere is safe, but takes effect only at the deadline.
+     */
+    detail::driver_sleep sleep_for(delay length, std::stop_token token = {}) const noexcept
+    {
+        return {driver_, length.ns, false, std::move(token)};
+    }
+    detail::driver_sleep sleep_until(when end, std::stop_token token = {}) const noexcept
+    {
+        return {driver_, end.on(driver_), true, std::move(token)};
+    }
+
     lapse_driver *get() const noexcept { return driver_; }
 
   private:
@@ -197,7 +247,8 @@ class driver : public driver_ref
     static void destroy(lapse_driver *driver) noexcept
     {
         /* Not lapse_driver_clear: after a fork, the alarm is the other process's. */
-        lapse_clear(lapse_driver_queue(driver), nullptr);
+        while (lapse_clear(lapse_driver_queue(driver), detail::driver_sleep::release) > 0)
+            continue; /* a coroutine that was cancelled may have gone to sleep again */
         lapse_driver_free(driver);
     }
     detail::owned<lapse_driver, destroy> owned_;
@@ -208,7 +259,7 @@ template <std::size_t Room = default_room>
 class basic_driver_timer : public detail::movable_timer<basic_driver_timer<Room>, Room>
 {
   public:
-    template <class Callback>
+    template <detail::callback_for<basic_driver_timer> Callback>
     basic_driver_timer(const driver_ref &owner, Callback callback)
         : basic_driver_timer::movable_timer(lapse_driver_queue(owner.get()), std::move(callback))
     {
@@ -219,9 +270,9 @@ class basic_driver_timer : public detail::movable_timer<basic_driver_timer<Room>
     {
         detail::check(lapse_driver_start_slack(owner(), this->get(), after.ns, slack.ns));
     }
-    void start_at(time_point deadline)
+    void start_at(when end)
     {
-        detail::check(lapse_driver_start_at(owner(), this->get(), detail::ns_of(deadline)));
+        detail::check(lapse_driver_start_at(owner(), this->get(), end.on(owner())));
     }
     void postpone(delay after)
     {
@@ -230,15 +281,15 @@ class basic_driver_timer : public detail::movable_timer<basic_driver_timer<Room>
     bool stop() noexcept { return this->pending() && stop_in(this->queue_, this->get()); }
     time_point deadline() const noexcept
     {
-        return detail::time_of(lapse_driver_deadline(owner(), this->get()));
+        return clock::at(lapse_driver_deadline(owner(), this->get()));
     }
 
   private:
     friend typename basic_driver_timer::movable_timer;
     lapse_driver *owner() const noexcept { return lapse_driver_of(this->queue_); }
-    static bool stop_in(lapse_queue *queue, lapse_timer *timer) noexcept
+    static bool stop_in(lapse_queue *timers, lapse_timer *pending) noexcept
     {
-        return lapse_driver_stop(lapse_driver_of(queue), timer);
+        return lapse_driver_stop(lapse_driver_of(timers), pending);
     }
 };
 
@@ -248,7 +299,7 @@ using driver_timer = basic_driver_timer<>;
 template <std::size_t Room = default_room> class basic_driver_periodic
 {
   public:
-    template <class Callback>
+    template <detail::callback_for<std::uint64_t> Callback>
     basic_driver_periodic(const driver_ref &owner, Callback callback)
         : driver_(owner.get()), callback_(std::move(callback))
     {
@@ -265,11 +316,16 @@ template <std::size_t Room = default_room> class basic_driver_periodic
     {
         detail::check(lapse_driver_start_periodic(driver_, &periodic_, after.ns, period.ns));
     }
+    void start_at(when first, delay period)
+    {
+        detail::check(
+            lapse_driver_start_periodic_at(driver_, &periodic_, first.on(driver_), period.ns));
+    }
     bool stop() noexcept { return pending() && lapse_driver_stop(driver_, &periodic_.timer); }
     bool pending() const noexcept { return lapse_pending(&periodic_.timer); }
     time_point deadline() const noexcept
     {
-        return detail::time_of(lapse_driver_deadline(driver_, &periodic_.timer));
+        return clock::at(lapse_driver_deadline(driver_, &periodic_.timer));
     }
 
   private:
@@ -280,23 +336,49 @@ template <std::size_t Room = default_room> class basic_driver_periodic
 
 using driver_periodic = basic_driver_periodic<>;
 
-/* It must outlive its tasks. */
+/* It must outlive its tasks. Its destructor closes it. */
 class service
 {
   public:
     explicit service(lapse_service_options options = {})
-        : service_(detail::made(lapse_service_new(detail::sized(options))))
+        : service_(detail::made(lapse_service_new(detail::sized(options)))), owned_(service_)
     {
     }
 
-    time_point now() const noexcept { return detail::time_of(lapse_service_now(get())); }
+    time_point now() const noexcept { return clock::at(lapse_service_now(get())); }
     std::size_t count() const noexcept { return lapse_service_count(get()); }
     void flush() noexcept { lapse_service_flush(get()); }
     void shutdown() noexcept { lapse_service_shutdown(get()); }
-    lapse_service *get() const noexcept { return service_.get(); }
+
+    /* Shuts down, stops every task, and cancels every sleep. Returns how many there were. */
+    std::size_t close() noexcept
+    {
+        return lapse_service_close(get(), detail::service_sleep::release);
+    }
+
+    /*
+     * To co_await, which gives a wake. The coroutine resumes on the service's thread, or on the one
+     * that closes it. It does not suspend after a shutdown, or if a stop has been requested.
+     */
+    detail::service_sleep sleep_for(delay length, std::stop_token token = {}) const noexcept
+    {
+        return {get(), length.ns, false, std::move(token)};
+    }
+    detail::service_sleep sleep_until(when end, std::stop_token token = {}) const noexcept
+    {
+        return {get(), end.on(get()), true, std::move(token)};
+    }
+
+    lapse_service *get() const noexcept { return service_; }
 
   private:
-    detail::owned<lapse_service, lapse_service_free> service_;
+    static void destroy(lapse_service *closing) noexcept
+    {
+        lapse_service_close(closing, detail::service_sleep::release);
+        lapse_service_free(closing);
+    }
+    lapse_service *service_; /* coroutines may still use it while `owned_` is destroyed */
+    detail::owned<lapse_service, destroy> owned_;
 };
 
 /*
@@ -308,7 +390,7 @@ template <std::size_t Room = default_room>
 class basic_task : public detail::task_base<lapse_task, Room>
 {
   public:
-    template <class Callback>
+    template <detail::callback_for<basic_task> Callback>
     basic_task(service &owner, Callback callback)
         : basic_task::task_base(owner.get(), std::move(callback))
     {
@@ -329,14 +411,28 @@ class basic_task : public detail::task_base<lapse_task, Room>
         return detail::started(
             lapse_service_start_slack(this->service_, this->get(), after.ns, slack.ns));
     }
-    bool start_at(time_point deadline)
+    bool start_at(when end)
     {
         return detail::started(
-            lapse_service_start_at(this->service_, this->get(), detail::ns_of(deadline)));
+            lapse_service_start_at(this->service_, this->get(), end.on(this->service_)));
     }
     bool postpone(delay after)
     {
         return detail::started(lapse_service_postpone(this->service_, this->get(), after.ns));
+    }
+
+    /* These return whether the task was pending, and so will not run before then. */
+    [[nodiscard]] bool extend(when end) noexcept { return extend_to(end.on(this->service_)); }
+    [[nodiscard]] bool extend(delay after) noexcept
+    {
+        return extend_to(detail::later_by(lapse_service_now(this->service_), after.ns));
+    }
+
+  private:
+    /* As with a start, a task whose time never comes stays pending. */
+    bool extend_to(std::uint64_t ns) noexcept
+    {
+        return lapse_service_extend(this->service_, this->get(), ns - (ns == never));
     }
 };
 
@@ -347,14 +443,14 @@ template <std::size_t Room = default_room>
 class basic_periodic_task : public detail::task_base<lapse_periodic_task, Room>
 {
   public:
-    template <class Callback>
+    template <detail::callback_for<std::uint64_t> Callback>
     basic_periodic_task(service &owner, Callback callback)
         : basic_periodic_task::task_base(owner.get(), std::move(callback))
     {
-        lapse_periodic_task_init(&this->task_, [](lapse_service *, lapse_periodic_task *task,
+        lapse_periodic_task_init(&this->task_, [](lapse_service *, lapse_periodic_task *periodic,
                                                   std::uint64_t periods) noexcept {
             static_cast<basic_periodic_task &>(
-                *reinterpret_cast<typename basic_periodic_task::task_base *>(task))
+                *reinterpret_cast<typename basic_periodic_task::task_base *>(periodic))
                 .callback_.template call<Callback>(periods);
         });
     }
@@ -364,10 +460,16 @@ class basic_periodic_task : public detail::task_base<lapse_periodic_task, Room>
         return detail::started(
             lapse_service_start_periodic(this->service_, &this->task_, after.ns, period.ns));
     }
+    bool start_at(when first, delay period)
+    {
+        return detail::started(lapse_service_start_periodic_at(
+            this->service_, &this->task_, first.on(this->service_), period.ns));
+    }
 };
 
 using periodic_task = basic_periodic_task<>;
 
 } // namespace lapse
 
+#endif
 #endif

@@ -90,7 +90,8 @@ LAPSE_API void lapse_service_shutdown(lapse_service *service);
 /*
  * Shuts down, waits for a running callback, and hands each pending task to `release`, which may be
  * NULL. That runs on the caller's thread, as the task's callback would: it may free the task, and
- * must not throw. Returns how many it handed back. From a callback it only shuts down. O(n).
+ * must not throw. Returns how many it handed back. From a callback it returns 0, and the tasks go
+ * to `release`, if there is one, when that callback has returned. O(n).
  */
 LAPSE_API size_t lapse_service_close(lapse_service *service, lapse_task_callback *release);
 
@@ -102,8 +103,14 @@ LAPSE_API size_t lapse_service_close(lapse_service *service, lapse_task_callback
  */
 LAPSE_API void lapse_service_free(lapse_service *service);
 
-/* The clock's present time in nanoseconds: CLOCK_MONOTONIC, or the performance counter. */
+/*
+ * The clock's present time in nanoseconds: CLOCK_MONOTONIC, or the performance counter. With NULL,
+ * that of a service with the default options.
+ */
 LAPSE_API uint64_t lapse_service_now(const lapse_service *service);
+
+/* Whether its clock is Linux's CLOCK_MONOTONIC, so that a time from there needs no conversion. */
+LAPSE_API bool lapse_service_is_monotonic(const lapse_service *service);
 
 /* The number of pending tasks. It holds up every other call for a moment. */
 LAPSE_API size_t lapse_service_count(lapse_service *service);

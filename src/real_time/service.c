@@ -159,14 +159,17 @@ static void hand_back(lapse_queue *timers, lapse_timer *timer)
 }
 
 /* No start succeeds by now, so no task moves to a queue that has been emptied. */
-static size_t hand_back_all(lapse_service *service)
+size_t lapse_service_hand_back(lapse_service *service)
 {
+    lapse_system_unlock(&service->lock);
     size_t released = 0;
     for (size_t number = 0; number < service->queue_count; number++) {
         task_queue_lock(service->queues[number]);
         released += lapse_clear(service->queues[number]->timers, hand_back);
         task_queue_unlock(service->queues[number]);
     }
+    lapse_system_lock(&service->lock);
+    service->release = nullptr;
     return released;
 }
 
@@ -177,6 +180,7 @@ size_t lapse_service_close(lapse_service *service, lapse_task_callback *release)
     lapse_system_lock(&service->lock);
     begin_closing(service);
     if (service_is_calling_back(service)) {
+        service->release = service->release ? service->release : release;
         lapse_system_unlock(&service->lock);
         return 0;
     }
@@ -185,11 +189,7 @@ size_t lapse_service_close(lapse_service *service, lapse_task_callback *release)
     service->has_runner = true;
     service->runner = lapse_system_self();
     service->release = release;
-    lapse_system_unlock(&service->lock);
-
-    size_t released = hand_back_all(service);
-
-    lapse_system_lock(&service->lock);
+    size_t released = lapse_service_hand_back(service);
     service->has_runner = false;
     lapse_system_wake_all(&service->changed);
     bool frees = service->to_be_freed == BY_CLOSER;

@@ -50,7 +50,7 @@ struct lapse_service {
     bool has_runner; /* the thread is awake, or lapse_service_close is handing tasks back */
     system_thread_id runner;
     enum : uint8_t { BY_NOBODY, BY_THREAD, BY_CLOSER } to_be_freed;
-    lapse_task_callback *release; /* of that lapse_service_close */
+    lapse_task_callback *release; /* of the runner's lapse_service_close */
     uint64_t awaited_ends;        /* of callbacks */
     uint64_t flushes_asked, flushes_done;
     unsigned waiters; /* on `changed` */
@@ -96,6 +96,9 @@ void lapse_service_wait(lapse_service *service);
 
 /* Makes the thread wake by `at`. It fails only if the program has closed the descriptor. */
 int lapse_service_wake_by(lapse_service *service, lapse_tick at);
+
+/* For the runner, once it is closing: hands every task to `release`, with the lock given up. */
+size_t lapse_service_hand_back(lapse_service *service);
 
 /* The thread. */
 void lapse_service_run(system_job *job);

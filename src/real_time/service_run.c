@@ -194,6 +194,8 @@ void lapse_service_run(system_job *job)
         service->runner = lapse_system_self();
         uint64_t flushes = service->flushes_asked; /* a pass serves those that came before it */
         run_pass(service, driver_present(driver, driver_now(driver)));
+        if (service->release) /* a callback has closed the service */
+            lapse_service_hand_back(service);
         service->flushes_done = flushes;
         service->has_runner = false;
         rearm(driver, service->is_closing || flushes != service->flushes_asked

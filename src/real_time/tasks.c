@@ -25,7 +25,12 @@ void lapse_periodic_task_init(lapse_periodic_task *periodic, lapse_periodic_task
 
 uint64_t lapse_service_now(const lapse_service *service)
 {
-    return driver_now(service->driver);
+    return service ? driver_now(service->driver) : lapse_system_clock(false);
+}
+
+bool lapse_service_is_monotonic(const lapse_service *service)
+{
+    return driver_is_monotonic(service->driver);
 }
 
 /* ---- Finding a task ---- */

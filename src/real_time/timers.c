@@ -7,6 +7,11 @@ uint64_t lapse_driver_now(const lapse_driver *driver)
     return driver_now(driver);
 }
 
+bool lapse_driver_is_monotonic(const lapse_driver *driver)
+{
+    return driver_is_monotonic(driver);
+}
+
 /*
  * The deadline for a delay, in a burst of starts. Reading the clock waits for every earlier load,
  * so the starts' cache misses could not overlap. While the cycle counter shows that the last

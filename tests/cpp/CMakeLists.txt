@@ -1,1 +1,6 @@
 lapse_test(cpp SOURCES wrapper.cpp LABELS threads)
+lapse_test(cpp_time SOURCES time.cpp LIBRARIES gmp)
+lapse_test(cpp_coroutines SOURCES coroutines.cpp LABELS threads)
+foreach(test cpp cpp_time cpp_coroutines)
+  target_compile_options(test_${test} PRIVATE -Wshadow)
+endforeach()

@@ -20,9 +20,13 @@ static_assert(!std::is_copy_constructible_v<lapse::timer> &&
               std::is_nothrow_move_constructible_v<lapse::timer> &&
               std::is_nothrow_move_assignable_v<lapse::driver_timer>);
 static_assert(sizeof(lapse::timer) <= 64);
-static_assert(lapse::delay(-1s).ns == 0 && lapse::delay(std::chrono::hours::min()).ns == 0 &&
-              lapse::delay(std::chrono::hours::max()).ns == lapse::never &&
-              lapse::delay(1.5ns).ns == 2 && lapse::delay(20ms).ns == 20000000);
+
+/* Wrong callbacks are turned away by the constructor's constraint. */
+static_assert(
+    std::constructible_from<lapse::timer, lapse::queue &, void (*)(lapse::timer &)> &&
+    !std::constructible_from<lapse::timer, lapse::queue &, void (*)(int)> &&
+    !std::constructible_from<lapse::task, lapse::service &, int> &&
+    !std::constructible_from<lapse::periodic_task, lapse::service &, void (*)(lapse::task &)>);
 
 template <class Error, class Call> static bool throws(Call call)
 {
@@ -270,6 +274,74 @@ static void a_timetable_hands_out_ids_and_refuses_strangers(void **)
     assert_int_equal(table.next(), table.deadline(8));
 }
 
+static void an_atomic_timetable_tells_who_won_and_when_to_wake(void **)
+{
+    lapse::atomic_timetable table(10);
+    assert_true(throws<std::out_of_range>([&] { return table.set(10, 1); }));
+    assert_true(table.set(3, 5) && table.next() == 5);
+    assert_false(table.set(4, 6));
+    assert_true(table.extend(4, 9) && table.deadline(4) == 9);
+    std::array<lapse_due, 4> room;
+    std::span<lapse_due> due = table.take(8, room);
+    assert_true(due.size() == 1 && due[0].id == 3);
+    assert_true(!table.extend(3, 9) && table.stop(4) && !table.take(lapse::never));
+}
+
+static void a_task_can_be_extended_and_closing_stops_it(void **)
+{
+    lapse::service service(on_test_clock());
+    int runs = 0;
+    lapse::task task(service, [&runs] { runs++; });
+    lapse::periodic_task periodic(service, [&runs] { runs++; });
+    assert_false(task.extend(1s));
+    assert_true(task.start(1s) && periodic.start_at(service.now() + 1h, 1h));
+    assert_true(task.extend(2s) && task.deadline() == service.now() + 2s);
+    assert_true(task.extend(service.now() + 3s) && task.deadline() == service.now() + 3s);
+    assert_true(task.extend(std::chrono::hours::max()) && task.pending());
+    assert_int_equal(service.close(), 2);
+    assert_true(runs == 0 && !task.pending() && !task.start(1s));
+}
+
+static void a_deadline_may_be_on_the_steady_clock_whatever_the_owners_is(void **)
+{
+    using steady = std::chrono::steady_clock;
+    static_assert(std::chrono::is_clock_v<lapse::clock>);
+    for (bool is_own : {false, true}) {
+        lapse_driver_options options = is_own ? on_test_clock() : lapse_driver_options{};
+        options.resolution_ns = 1;
+        lapse::service service(options);
+        lapse::driver driver(options);
+        lapse::task task(service, [] {});
+        lapse::driver_timer timer(driver, [] {});
+        steady::time_point began = steady::now();
+        lapse::time_point before = is_own ? service.now() : lapse::clock::now();
+        task.start_at(began + 1h);
+        timer.start_at(std::chrono::ceil<std::chrono::microseconds>(began + 1h));
+        auto spent = steady::now() - began + 1us;
+        for (lapse::time_point deadline : {task.deadline(), timer.deadline()})
+            assert_true(std::chrono::abs(deadline - (before + 1h)) <= spent);
+        task.start_at(steady::time_point::max());
+        assert_true(task.deadline() > before + 24h * 365 * 200);
+        timer.start_at(steady::time_point::min());
+        assert_int_equal(driver.timeout_ms(), 0);
+    }
+}
+
+static void a_callback_may_be_a_function_wrapper(void **)
+{
+    lapse::queue queue;
+    int seen = 0;
+    std::vector<lapse::timer> timers;
+    timers.emplace_back(queue, std::function<void()>([&seen] { seen += 1; })).start(1);
+    timers
+        .emplace_back(queue, std::move_only_function<void(lapse::timer &)>(
+                                 [&seen](lapse::timer &) { seen += 10; }))
+        .start(1);
+    timers.reserve(100);
+    queue.advance(1);
+    assert_int_equal(seen, 11);
+}
+
 int main()
 {
     const CMUnitTest tests[] = {
@@ -284,6 +356,10 @@ int main()
         cmocka_unit_test(a_forked_child_may_destroy_its_copy_of_a_driver),
         cmocka_unit_test(a_tasks_destructor_waits_for_its_callback),
         cmocka_unit_test(a_timetable_hands_out_ids_and_refuses_strangers),
+        cmocka_unit_test(an_atomic_timetable_tells_who_won_and_when_to_wake),
+        cmocka_unit_test(a_task_can_be_extended_and_closing_stops_it),
+        cmocka_unit_test(a_deadline_may_be_on_the_steady_clock_whatever_the_owners_is),
+        cmocka_unit_test(a_callback_may_be_a_function_wrapper),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The wheel through lapse.hpp. */
+/* The wheel through lapse.hpp: by the timer's calls, or with BY_QUEUE by the queue's. */
 #include <lapse/lapse.hpp>
 
 /* Room for one captured pointer, so that an object is a cache line, as for the C calls. */
@@ -7,6 +7,12 @@ using subject_timer = lapse::basic_timer<sizeof(void *)>;
 #include "queue/workloads.h"
 
 static lapse::queue queue; /* NOLINT(bugprone-throwing-static-initialization): it ends the run */
+
+#ifdef BY_QUEUE
+#define CALL(name, timer, ...) queue.name(*(timer)__VA_OPT__(, ) __VA_ARGS__)
+#else
+#define CALL(name, timer, ...) (timer)->name(__VA_ARGS__)
+#endif
 
 static inline void subject_open(uint64_t now, bool)
 {
@@ -20,17 +26,17 @@ static inline void subject_init(subject_timer *timer)
 
 static inline void subject_start(handle it, uint64_t, uint64_t delay)
 {
-    queue.start(*it.timer, delay);
+    CALL(start, it.timer, delay);
 }
 
 static inline void subject_push(handle it, uint64_t, uint64_t delay)
 {
-    queue.postpone(*it.timer, delay);
+    CALL(postpone, it.timer, delay);
 }
 
 static inline void subject_stop(handle it)
 {
-    queue.stop(*it.timer);
+    CALL(stop, it.timer);
 }
 
 static inline void subject_advance(uint64_t now)

@@ -3,16 +3,18 @@
 #ifndef LAPSE_DETAIL_SUPPORT_HPP
 #define LAPSE_DETAIL_SUPPORT_HPP
 
-#include <lapse/service.h>
+#include "time.hpp"
 
 #include <cerrno>
-#include <chrono>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <functional>
 #include <memory>
 #include <new>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <system_error>
 #include <type_traits>
@@ -80,61 +82,66 @@ inline const lapse_service_options *sized(lapse_service_options &options) noexce
     return &options;
 }
 
-/* ---- Times ---- */
-
-struct delay {
-    template <class Count, class Period>
-    constexpr delay(std::chrono::duration<Count, Period> length) noexcept
+/* The ways to take from either timetable. */
+template <class Table, auto Take> class takes_due
+{
+  public:
+    /* The ids that are due, in the first part of `room`. */
+    [[nodiscard]] std::span<lapse_due> take(lapse_tick now, std::span<lapse_due> room) noexcept
     {
-        /* In floating point, so that no conversion overflows. The limit is 285 years. */
-        if (!(std::chrono::duration<double>(length).count() < 9e9))
-            ns = LAPSE_NEVER;
-        else if (length.count() > 0)
-            ns = static_cast<std::uint64_t>(
-                std::chrono::ceil<std::chrono::nanoseconds>(length).count());
+        return room.first(take(now, room.data(), room.size()));
     }
-    std::uint64_t ns = 0;
+    [[nodiscard]] std::size_t take(lapse_tick now, lapse_due *due, std::size_t most) noexcept
+    {
+        return Take(static_cast<Table *>(this)->get(), now, due, most);
+    }
+
+    /* One id, if any is due: while (auto due = table.take(now)) ... */
+    [[nodiscard]] std::optional<lapse_due> take(lapse_tick now) noexcept
+    {
+        lapse_due due;
+        return take(now, &due, 1) ? std::optional(due) : std::nullopt;
+    }
+
+  private:
+    friend Table;
+    takes_due() = default;
 };
 
-struct clock {
-    using duration = std::chrono::nanoseconds;
-};
-
-using time_point = std::chrono::time_point<clock>;
-
-inline time_point time_of(std::uint64_t ns) noexcept
+/* Passes on the result of a set, unless that is an error. */
+inline int check_id(int result)
 {
-    return ns > INT64_MAX ? (time_point::max)()
-                          : time_point(clock::duration(static_cast<std::int64_t>(ns)));
-}
-
-inline std::uint64_t ns_of(time_point time) noexcept
-{
-    return delay(time.time_since_epoch()).ns;
+    if (result < 0)
+        fail<std::out_of_range>("lapse: the id is not below the timetable's size");
+    return result;
 }
 
 /* ---- Callbacks ---- */
+
+/* It takes nothing, or an `Argument`. */
+template <class Callable, class Argument>
+concept callback_for = std::invocable<Callable &, Argument &> || std::invocable<Callable &>;
+
+/* std::function and its kin may allocate anyway, so one that does not fit goes on the heap. */
+template <class> inline constexpr bool is_wrapper = false;
+template <class Signature> inline constexpr bool is_wrapper<std::function<Signature>> = true;
+#ifdef __cpp_lib_move_only_function
+template <class Signature>
+inline constexpr bool is_wrapper<std::move_only_function<Signature>> = true;
+#endif
 
 /* Holds any callable that fits. Its caller knows the type, so a call is direct. */
 template <std::size_t Room> class callback
 {
   public:
-    template <class Callable, class = std::enable_if_t<!std::is_same_v<Callable, callback>>>
-    explicit callback(Callable callable) noexcept
+    template <class Callable>
+        requires(!std::same_as<Callable, callback>)
+    explicit callback(Callable callable)
     {
-        static_assert(sizeof(Callable) <= Room,
-                      "lapse: the callback captures too much; capture less, or give the room that "
-                      "it needs, as in lapse::basic_timer<64>");
-        static_assert(alignof(Callable) <= alignof(callback), "lapse: the callback is overaligned");
-        static_assert(
-            std::is_nothrow_move_constructible_v<Callable>,
-            "lapse: moving the callback must not throw; capture a const object as [name = name]");
-        ::new (static_cast<void *>(bytes_)) Callable(std::move(callable));
-        relocate_ = [](callback *to, callback *from) noexcept {
-            if (to)
-                ::new (static_cast<void *>(to->bytes_)) Callable(std::move(from->held<Callable>()));
-            from->held<Callable>().~Callable();
-        };
+        if constexpr (is_boxed<Callable>)
+            hold(std::make_unique<Callable>(std::move(callable)));
+        else
+            hold(std::move(callable));
     }
     callback(callback &&other) noexcept { take(other); }
     callback &operator=(callback &&other) noexcept
@@ -151,15 +158,12 @@ template <std::size_t Room> class callback
      */
     template <class Callable, class Argument> void call(Argument &argument)
     {
-        constexpr bool takes_it = std::is_invocable_v<Callable &, Argument &>;
-        static_assert(
-            takes_it || std::is_invocable_v<Callable &>,
-            "lapse: a callback takes nothing, or its timer's own type, or a periodic one's count");
-        constexpr bool is_const = takes_it ? std::is_invocable_v<const Callable &, Argument &>
-                                           : std::is_invocable_v<const Callable &>;
+        constexpr bool takes_it = std::invocable<Callable &, Argument &>;
+        constexpr bool is_const = takes_it ? std::invocable<const Callable &, Argument &>
+                                           : std::invocable<const Callable &>;
         constexpr bool runs_a_copy = is_const && !std::is_copy_assignable_v<Callable> &&
                                      std::is_nothrow_copy_constructible_v<Callable>;
-        std::conditional_t<runs_a_copy, Callable, Callable &> running = held<Callable>();
+        std::conditional_t<runs_a_copy, Callable, Callable &> running = target<Callable>();
         if constexpr (takes_it)
             running(argument);
         else
@@ -167,6 +171,34 @@ template <std::size_t Room> class callback
     }
 
   private:
+    template <class Callable>
+    static constexpr bool is_boxed =
+        is_wrapper<Callable> &&
+        (sizeof(Callable) > Room || alignof(Callable) > alignof(std::uint64_t));
+
+    template <class Held> void hold(Held callable) noexcept
+    {
+        static_assert(sizeof(Held) <= Room,
+                      "lapse: the callback captures too much; capture less, or give the room that "
+                      "it needs, as in lapse::basic_timer<64>");
+        static_assert(alignof(Held) <= alignof(callback), "lapse: the callback is overaligned");
+        static_assert(
+            std::is_nothrow_move_constructible_v<Held>,
+            "lapse: moving the callback must not throw; capture a const object as [name = name]");
+        ::new (static_cast<void *>(bytes_)) Held(std::move(callable));
+        relocate_ = [](callback *to, callback *from) noexcept {
+            if (to)
+                ::new (static_cast<void *>(to->bytes_)) Held(std::move(from->held<Held>()));
+            from->held<Held>().~Held();
+        };
+    }
+    template <class Callable> Callable &target() noexcept
+    {
+        if constexpr (is_boxed<Callable>)
+            return *held<std::unique_ptr<Callable>>();
+        else
+            return held<Callable>();
+    }
     template <class Callable> Callable &held() noexcept
     {
         return *std::launder(reinterpret_cast<Callable *>(bytes_));
@@ -215,7 +247,7 @@ template <class Timer, std::size_t Room> class movable_timer
 
   protected:
     template <class Callable>
-    movable_timer(lapse_queue *queue, Callable callable) noexcept
+    movable_timer(lapse_queue *queue, Callable callable)
         : queue_(queue), callback_(std::move(callable))
     {
         lapse_timer_init(&timer_, [](lapse_queue *, lapse_timer *timer) {
@@ -248,19 +280,19 @@ template <class Task, std::size_t Room> class task_base
     task_base(task_base &&) = delete;
     ~task_base() { stop_wait(); }
 
-    lapse_stop_result stop() noexcept { return lapse_service_stop(service_, get()); }
+    [[nodiscard]] lapse_stop_result stop() noexcept { return lapse_service_stop(service_, get()); }
     lapse_stop_result stop_wait() noexcept { return lapse_service_stop_wait(service_, get()); }
     bool pending() const noexcept { return lapse_service_pending(service_, get()); }
-    time_point deadline() const noexcept
+    clock::time_point deadline() const noexcept
     {
-        return time_of(lapse_service_deadline(service_, get()));
+        return clock::at(lapse_service_deadline(service_, get()));
     }
     lapse_task *get() noexcept { return reinterpret_cast<lapse_task *>(&task_); }
     const lapse_task *get() const noexcept { return reinterpret_cast<const lapse_task *>(&task_); }
 
   protected:
     template <class Callable>
-    task_base(lapse_service *service, Callable callable) noexcept
+    task_base(lapse_service *service, Callable callable)
         : service_(service), callback_(std::move(callable))
     {
     }
