@@ -59,8 +59,8 @@ class queue
     lapse_queue *get() const noexcept { return queue_.get(); }
 
     /*
-     * As the timer's own calls, for a timer of this queue. Those first read the queue's address
-     * from the timer, so these are faster, most of all when the timer is not in cache.
+     * As the timer's own calls, for a timer of this queue. Those expect the queue that the thread
+     * used last, so these are faster where it goes to and fro between queues.
      */
     template <std::size_t Room> void start(basic_timer<Room> &timer, tick delay)
     {
@@ -99,26 +99,24 @@ class basic_timer : public detail::movable_timer<basic_timer<Room>, Room>
     {
     }
 
-    void start(tick delay) { detail::check(lapse_start(this->queue_, this->get(), delay)); }
-    void start_at(tick deadline)
-    {
-        detail::check(lapse_start_at(this->queue_, this->get(), deadline));
-    }
+    void start(tick delay) { detail::check(lapse_start(owner(), this->get(), delay)); }
+    void start_at(tick deadline) { detail::check(lapse_start_at(owner(), this->get(), deadline)); }
     void start(tick delay, tick slack)
     {
-        detail::check(lapse_start_slack(this->queue_, this->get(), delay, slack));
+        detail::check(lapse_start_slack(owner(), this->get(), delay, slack));
     }
-    void postpone(tick delay) { detail::check(lapse_postpone(this->queue_, this->get(), delay)); }
+    void postpone(tick delay) { detail::check(lapse_postpone(owner(), this->get(), delay)); }
     void postpone_at(tick deadline)
     {
-        detail::check(lapse_postpone_at(this->queue_, this->get(), deadline));
+        detail::check(lapse_postpone_at(owner(), this->get(), deadline));
     }
-    bool stop() noexcept { return this->pending() && stop_in(this->queue_, this->get()); }
+    bool stop() noexcept { return this->pending() && stop_in(owner(), this->get()); }
     tick deadline() const noexcept { return lapse_deadline(this->get()); }
 
   private:
     friend class queue;
     friend typename basic_timer::movable_timer;
+    lapse_queue *owner() const noexcept { return detail::predicted(this->queue_); }
     static bool stop_in(lapse_queue *queue, lapse_timer *timer) noexcept
     {
         return lapse_stop(queue, timer);

@@ -218,6 +218,20 @@ template <std::size_t Room> class callback
     alignas(std::uint64_t) unsigned char bytes_[Room];
 };
 
+/*
+ * Returns `queue`, which was read from a timer that may not be in cache. It is nearly always the
+ * one that this thread used last. With that copy behind a branch, the processor goes on meanwhile.
+ */
+inline lapse_queue *predicted(lapse_queue *queue) noexcept
+{
+    static constinit thread_local lapse_queue *last;
+    lapse_queue *expected = last, *copy = expected;
+    asm("" : "+r"(copy)); /* or the compiler would see that it may as well use `queue` */
+    if (queue != expected) [[unlikely]]
+        copy = last = queue;
+    return copy;
+}
+
 /* A lapse_timer that follows its object. Once moved from, its callback does nothing. */
 template <class Timer, std::size_t Room> class movable_timer
 {
