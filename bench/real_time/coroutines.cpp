@@ -5,6 +5,9 @@
  */
 #include <lapse/lapse.hpp>
 
+/* Asio 1.22 does not see that clang has coroutines. */
+#define ASIO_HAS_CO_AWAIT 1
+#define ASIO_HAS_STD_COROUTINE 1
 #include <asio/co_spawn.hpp>
 #include <asio/detached.hpp>
 #include <asio/io_context.hpp>

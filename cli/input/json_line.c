@@ -79,7 +79,7 @@ static text tamed(text line, char *room)
     size_t size = 0;
     for (size_t i = 0, digits = 0; i < line.size; i++) {
         digits = is_digit(line.data[i]) ? digits + 1 : 0;
-        if (digits <= DIGITS_KEPT)
+        if (digits <= DIGITS_KEPT || line.data[i + 1 - digits] == '0')
             room[size++] = (char)((unsigned char)line.data[i] > 0x7f ? 'x' : line.data[i]);
     }
     return (text){room, size};

@@ -66,6 +66,10 @@ LAPSE_API void *lapse_driver_data(const lapse_driver *driver);
 /* The clock's present time in nanoseconds: CLOCK_MONOTONIC, or the performance counter. */
 LAPSE_API uint64_t lapse_driver_now(const lapse_driver *driver);
 
+/* Whether the caller is the thread that last ran the driver, or else made it. Any thread may ask.
+ */
+LAPSE_API bool lapse_driver_runs_here(const lapse_driver *driver);
+
 /* As lapse_service_is_monotonic. */
 LAPSE_API bool lapse_driver_is_monotonic(const lapse_driver *driver);
 

@@ -211,12 +211,14 @@ class driver_ref
     /* Stops every timer, and cancels every sleep. */
     std::size_t clear() noexcept
     {
-        return lapse_driver_clear(driver_, detail::driver_sleep::release);
+        std::size_t pending = count();
+        lapse_driver_clear(driver_, detail::driver_sleep::release_all);
+        return pending;
     }
 
     /*
-     * To co_await, which gives a wake. The coroutine resumes in a run. Request a stop on the
-     * driver's thread: one from elsewhere is safe, but takes effect only at the deadline.
+     * To co_await, which gives a wake. The coroutine resumes in a run. A stop request from another
+     * thread than the one that runs the driver takes effect only at the deadline.
      */
     detail::driver_sleep sleep_for(delay length, std::stop_token token = {}) const noexcept
     {
@@ -240,13 +242,22 @@ class driver : public driver_ref
         : driver_ref(detail::made(lapse_driver_new(detail::sized(options)))), owned_(get())
     {
     }
+    driver(driver &&) = default;
+    driver &operator=(driver &&other) noexcept
+    {
+        if (this != &other) {
+            owned_.reset(); /* first, while its coroutines still find it here */
+            driver_ref::operator=(other);
+            owned_ = std::move(other.owned_);
+        }
+        return *this;
+    }
 
   private:
     static void destroy(lapse_driver *driver) noexcept
     {
         /* Not lapse_driver_clear: after a fork, the alarm is the other process's. */
-        while (lapse_clear(lapse_driver_queue(driver), detail::driver_sleep::release) > 0)
-            continue; /* a coroutine that was cancelled may have gone to sleep again */
+        lapse_clear(lapse_driver_queue(driver), detail::driver_sleep::release_all);
         lapse_driver_free(driver);
     }
     detail::owned<lapse_driver, destroy> owned_;
@@ -342,6 +353,16 @@ class service
         : service_(detail::made(lapse_service_new(detail::sized(options)))), owned_(service_)
     {
     }
+    service(service &&) = default;
+    service &operator=(service &&other) noexcept
+    {
+        if (this != &other) {
+            owned_.reset(); /* first, while its coroutines still find it here */
+            service_ = other.service_;
+            owned_ = std::move(other.owned_);
+        }
+        return *this;
+    }
 
     time_point now() const noexcept { return clock::at(lapse_service_now(get())); }
     std::size_t count() const noexcept { return lapse_service_count(get()); }
@@ -375,7 +396,7 @@ class service
         lapse_service_close(closing, detail::service_sleep::release);
         lapse_service_free(closing);
     }
-    lapse_service *service_; /* coroutines may still use it while `owned_` is destroyed */
+    lapse_service *service_; /* for coroutines that are resumed as `owned_` is destroyed */
     detail::owned<lapse_service, destroy> owned_;
 };
 

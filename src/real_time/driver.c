@@ -50,7 +50,8 @@ static lapse_driver *make_driver(const lapse_driver_options *given, lapse_alarm 
                              .loop_alarm = loop_alarm,
                              .loop_context = context,
                              .holds_ticks = loop_alarm && !options.resolution_ns,
-                             .alarm_at = LAPSE_NEVER};
+                             .alarm_at = LAPSE_NEVER,
+                             .runner = lapse_system_self()};
     if (!options.resolution_ns)
         driver->options.resolution_ns = loop_alarm ? MILLISECOND_NS : DRIVER_TICK_NS;
     driver->shares_readings = !options.clock &&
@@ -197,10 +198,17 @@ static int end_callbacks(lapse_driver *driver, bool caught_up)
     return 0;
 }
 
+bool lapse_driver_runs_here(const lapse_driver *driver)
+{
+    return lapse_system_is_self(driver->runner);
+}
+
 int lapse_driver_run(lapse_driver *driver)
 {
     if (driver->running)
         return 0;
+    if (!lapse_driver_runs_here(driver))
+        driver->runner = lapse_system_self();
     /* A descriptor never rings early on its own clock, so it is still set. */
     lapse_tick present = driver_present(driver, driver_now(driver));
     if (!driver->loop_alarm && !driver->options.clock && present < driver->alarm_at)

@@ -45,6 +45,7 @@ struct lapse_driver {
     unsigned starts;     /* since the queue was last asked for its next wake-up */
     unsigned running;    /* calls of lapse_driver_run and lapse_driver_clear that are under way */
     bool freed;          /* by a callback: the call that ran it finishes the job */
+    _Atomic system_thread_id runner; /* the one member that other threads may read */
     void *data;
     uint64_t held_until_ns[DRIVER_HELD_TICKS]; /* by tick; an old one holds nothing back */
 };

@@ -32,8 +32,8 @@ static ALWAYS_INLINE bool pick_bounds(const lapse_timetable *table, lapse_tick l
     picked[table->height].count = 1;
     picked[table->height].at[0] = 0;
     for (size_t level = table->height - 1U; level > 0; level--) {
-        const entry_list *parents = &picked[level + 1];
         /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the height is below TREE_LEVELS */
+        const entry_list *parents = &picked[level + 1];
         size_t count = 0, end = parents->count;
         const lapse_tick *entries = table->levels[level];
         for (size_t i = 0; i < end && count <= room; i++) {

@@ -25,7 +25,8 @@ static void set_from_handler(int)
 {
     size_t id = handler_sets * 2 * 17 % SIZE; /* the even ids are the handler's */
     if (!atomic_exchange(&is_owed[id], true))
-        lapse_atomic_timetable_set(table, id, handler_sets % 7);
+        lapse_atomic_timetable_set(table, id,
+                                   handler_sets % 7); /* NOLINT(bugprone-signal-handler) */
     handler_sets++;
 }
 

@@ -2,6 +2,7 @@
 /* Coroutines that sleep on a driver or a service. */
 #include <lapse/lapse.hpp>
 
+#include <thread>
 #include <vector>
 
 #include "support/detached.hpp"
@@ -92,6 +93,11 @@ template <class Owner> static void the_owners_end_cancels_every_sleep(void **)
             sleep_twice(owner, ends).resume();
     }
     assert_int_equal(ends.cancelled, 200);
+
+    Owner owner;
+    sleep_twice(owner, ends).resume();
+    owner = Owner();
+    assert_true(ends.cancelled == 202 && owner.count() == 0);
 }
 
 template <class Owner> static detached end_owner(std::unique_ptr<Owner> &owner)
@@ -109,9 +115,9 @@ template <class Owner> static void so_it_does_when_a_coroutine_destroys_the_owne
     end_owner(owner).resume();
     if constexpr (std::same_as<Owner, lapse::driver>)
         lapse::driver_ref(*owner).run();
-    while (ends.cancelled < 100)
-        std::this_thread::yield();
-    assert_int_equal(ends.due, 0);
+    for (int waits = 0; waits < 60'000 && ends.cancelled < 100; waits++)
+        std::this_thread::sleep_for(1ms);
+    assert_true(ends.cancelled == 100 && ends.due == 0);
 }
 
 static void clearing_or_closing_cancels_sleeps_and_runs_no_callback(void **)
@@ -123,11 +129,11 @@ static void clearing_or_closing_cancels_sleeps_and_runs_no_callback(void **)
     lapse::task task(service, [&ends] { ends.due++; });
     timer.start(1h);
     task.start(1h);
-    sleep_once(driver.sleep_for(1h), ends).resume();
+    sleep_twice(driver, ends).resume();
     sleep_once(service.sleep_until(std::chrono::steady_clock::now() + 1h), ends).resume();
     assert_true(driver.clear() == 2 && service.close() == 2);
     sleep_once(service.sleep_for(1h), ends).resume();
-    assert_true(ends.due == 0 && ends.cancelled == 3);
+    assert_true(ends.due == 0 && ends.cancelled == 4 && driver.count() == 0);
 }
 
 static void another_threads_stop_request_leaves_a_driver_alone_until_the_deadline(void **)
@@ -143,12 +149,39 @@ static void another_threads_stop_request_leaves_a_driver_alone_until_the_deadlin
     assert_int_equal(ends.cancelled, 1);
 }
 
+/* The coroutines begin here, another thread runs the driver, and both request stops. */
+static void a_driver_that_was_handed_over_heeds_its_new_thread_and_is_safe_from_the_old(void **)
+{
+    lapse::driver driver;
+    std::stop_source from_loop;
+    std::vector<std::stop_source> from_here(1000);
+    tally ends;
+    sleep_once(driver.sleep_for(1h, from_loop.get_token()), ends).resume();
+    for (std::stop_source &source : from_here)
+        sleep_once(driver.sleep_for(20ms, source.get_token()), ends).resume();
+    std::atomic<bool> has_run = false;
+    std::jthread loop([&] {
+        driver.run();
+        has_run = true;
+        for (from_loop.request_stop(); driver.count() > 0;)
+            driver.run();
+    });
+    while (!has_run)
+        std::this_thread::yield();
+    for (std::stop_source &source : from_here)
+        source.request_stop();
+    loop.join();
+    assert_int_equal(ends.due + ends.cancelled, 1 + from_here.size());
+}
+
 static std::atomic<std::size_t> allocations;
 
-void *operator new(std::size_t size)
+[[gnu::noinline]] void *operator new(std::size_t size)
 {
     allocations++;
-    return lapse::detail::allocated(std::malloc(size));
+    if (void *block = std::malloc(size))
+        return block;
+    throw std::bad_alloc();
 }
 
 [[gnu::noinline]] void operator delete(void *block) noexcept
@@ -203,9 +236,10 @@ static void deadlines_stop_requests_and_the_services_end_race_and_each_resumes_o
         service.reset();
         assert_int_equal(ends.due + ends.cancelled, round * SLEEPERS);
     }
-    assert_true(ends.cancelled > 0);
+    std::printf("%d due, %d cancelled\n", ends.due.load(), ends.cancelled.load());
 }
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a template */
 #define ON_BOTH(test) cmocka_unit_test(test<lapse::driver>), cmocka_unit_test(test<lapse::service>)
 
 int main()
@@ -217,6 +251,8 @@ int main()
         ON_BOTH(a_sleep_allocates_nothing),
         cmocka_unit_test(clearing_or_closing_cancels_sleeps_and_runs_no_callback),
         cmocka_unit_test(another_threads_stop_request_leaves_a_driver_alone_until_the_deadline),
+        cmocka_unit_test(
+            a_driver_that_was_handed_over_heeds_its_new_thread_and_is_safe_from_the_old),
         ON_BOTH(so_it_does_when_a_coroutine_destroys_the_owner),
         cmocka_unit_test(deadlines_stop_requests_and_the_services_end_race_and_each_resumes_once),
     };

@@ -3,6 +3,9 @@
 #include <lapse/lapse.hpp>
 
 #include <cmath>
+#if __has_include(<stdfloat>)
+#include <stdfloat>
+#endif
 
 #include <gmp.h>
 
@@ -24,6 +27,17 @@ static_assert(lapse::delay(duration<std::int64_t, ratio<1, 1LL << 32>>(2200LL <<
 static_assert(lapse::delay(duration<double>(INFINITY)).ns == lapse::never &&
               lapse::delay(duration<double>(-INFINITY)).ns == 0 &&
               lapse::delay(duration<double>(std::numeric_limits<double>::denorm_min())).ns == 1);
+
+#ifdef __SIZEOF_INT128__
+__extension__ using wide_count = __int128;
+static_assert(lapse::delay(duration<wide_count, std::atto>((wide_count{1} << 80) + 1)).ns ==
+              1'208'925'819'614'630);
+#endif
+#ifdef __STDCPP_FLOAT128_T__
+using quad = duration<std::float128_t>;
+static_assert(lapse::delay(quad::max()).ns == lapse::never &&
+              lapse::delay(quad(1 + 0x1p-100F128)).ns == 1'000'000'001);
+#endif
 
 static std::uint64_t expected_ns(std::uint64_t digits, int exponent, std::intmax_t num,
                                  std::intmax_t den)

@@ -19,6 +19,8 @@ using namespace std::chrono_literals;
 static_assert(!std::is_copy_constructible_v<lapse::timer> &&
               std::is_nothrow_move_constructible_v<lapse::timer> &&
               std::is_nothrow_move_assignable_v<lapse::driver_timer>);
+static_assert(std::convertible_to<std::atomic<lapse::time_point> &, lapse::when> &&
+              std::default_initializable<lapse::when>);
 static_assert(sizeof(lapse::timer) <= 64);
 
 /* Wrong callbacks are turned away by the constructor's constraint. */

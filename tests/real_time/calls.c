@@ -260,6 +260,25 @@ static void a_task_that_is_extended_during_a_close_is_still_handed_back(void **)
     lapse_service_free(service);
 }
 
+static void close_with_release(lapse_service *service, probe *self)
+{
+    self->result = (int)lapse_service_close(service, free_task);
+    lapse_service_close(service, nullptr);
+}
+
+static void a_close_from_a_callback_hands_the_tasks_back_when_that_returns(void **state)
+{
+    lapse_task *pending = malloc(sizeof *pending);
+    lapse_task_init(pending, free_task);
+    lapse_service_start(*state, pending, HOUR);
+    probe closer;
+    probe_init(&closer, close_with_release);
+    probe_start(*state, &closer, 0);
+    AWAIT(closer.ended);
+    assert_int_equal(lapse_service_close(*state, nullptr), 0);
+    assert_true(closer.result == 0 && lapse_service_count(*state) == 0);
+}
+
 static void add_task_periods(lapse_service *, lapse_periodic_task *, uint64_t periods)
 {
     periods_seen += periods;
@@ -333,6 +352,7 @@ int main(void)
         cmocka_unit_test(extending_only_moves_a_pending_deadline_later),
         cmocka_unit_test(a_period_may_begin_at_a_given_time_and_keeps_that_phase_if_it_is_past),
         cmocka_unit_test(a_task_that_is_extended_during_a_close_is_still_handed_back),
+        SERVICE_TEST(a_close_from_a_callback_hands_the_tasks_back_when_that_returns),
         cmocka_unit_test(options_may_be_shorter_or_longer_unless_they_set_something_unknown),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);

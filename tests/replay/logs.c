@@ -259,6 +259,7 @@ static void a_row_that_may_be_a_beat_is_never_passed_over(void **)
         {"k", "t", "{\"t\":1593525900,\"k\":\"a\"}{\"t\":2,\"k\":\"a\"}\n",
          "input:1: more follows"},
         {"k", "t", "{\"t\":1593525900,\"k\":[]}\n", "'k' is neither"},
+        {"k", "t", "{\"t\":1593525900,\"k\":0000000007}\n", "not valid JSON"},
         {"k", "t", "{\"t\":1593525900,\"k\":99999999999999999999}\n", "beyond 64 bits"},
         {"k", "t", "{\"t\":1593525900,\"k\":-9223372036854775809}\n", "beyond 64 bits"}};
     expect_all(samples, COUNT_OF(samples));

@@ -17,7 +17,7 @@ static inline uint64_t random_next(uint64_t *seed)
 /* From 0 to bound - 1. */
 static inline uint64_t random_below(uint64_t *seed, uint64_t bound)
 {
-    return random_next(seed) % bound;
+    return random_next(seed) % bound; /* NOLINT(clang-analyzer-core.DivideZero): none passes 0 */
 }
 
 /* Fills `order` with 0 to count - 1, shuffled. */

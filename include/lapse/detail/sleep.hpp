@@ -15,7 +15,6 @@
 #include <coroutine>
 #include <mutex>
 #include <stop_token>
-#include <thread>
 
 namespace lapse::detail
 {
@@ -88,13 +87,21 @@ class [[nodiscard]] driver_sleep : public sleep_base<driver_sleep, lapse_timer, 
         lapse_timer_init(&timer_, fire);
         check((is_deadline_ ? lapse_driver_start_at : lapse_driver_start)(owner_, &timer_, ns_));
         waiting_ = waiting;
-        if (token_.stop_possible()) {
-            thread_ = std::this_thread::get_id();
+        if (token_.stop_possible())
             listen();
-        }
     }
 
-    /* For each timer of a driver that is cleared. */
+    /* For the first timer of a clear. It clears the rest, and what goes to sleep again. */
+    static void release_all(lapse_queue *queue, lapse_timer *timer) noexcept
+    {
+        release(queue, timer);
+        while (lapse_clear(queue, release) > 0)
+            continue;
+    }
+
+  private:
+    friend sleep_base;
+
     static void release(lapse_queue *queue, lapse_timer *timer) noexcept
     {
         if (timer->callback != fire)
@@ -103,10 +110,7 @@ class [[nodiscard]] driver_sleep : public sleep_base<driver_sleep, lapse_timer, 
         fire(queue, timer);
     }
 
-  private:
-    friend sleep_base;
-
-    /* Visible, so that it has one address in all of a program's shared libraries. */
+    /* Visible, so that it has one address in a program and the libraries that it links. */
     LAPSE_API static void fire(lapse_queue *, lapse_timer *timer)
     {
         driver_sleep &self = of(timer);
@@ -117,11 +121,9 @@ class [[nodiscard]] driver_sleep : public sleep_base<driver_sleep, lapse_timer, 
     /* No other thread may touch the driver. */
     void make_due() noexcept
     {
-        if (std::this_thread::get_id() == thread_ && lapse_pending(&timer_))
+        if (lapse_driver_runs_here(owner_) && lapse_pending(&timer_))
             lapse_driver_start(owner_, &timer_, 0);
     }
-
-    std::thread::id thread_;
 };
 
 class [[nodiscard]] service_sleep : public sleep_base<service_sleep, lapse_task, lapse_service>

@@ -8,6 +8,7 @@
 #include <array>
 #include <bit>
 #include <chrono>
+#include <concepts>
 #include <cstdint>
 #include <limits>
 #include <numeric>
@@ -30,15 +31,18 @@ template <class Count> constexpr binary_number in_binary(Count count) noexcept
 {
     int exponent = 0;
     if constexpr (std::chrono::treat_as_floating_point_v<Count>) {
-        auto value = static_cast<long double>(count);
-        for (; value >= 0x1p64L; exponent += 32)
-            value *= 0x1p-32L;
-        for (; value < 0x1p32L; exponent -= 32)
-            value *= 0x1p32L;
+        using widest =
+            std::conditional_t<(std::numeric_limits<Count>::digits > 64), Count, long double>;
+        auto value = static_cast<widest>(count);
+        constexpr auto step = static_cast<widest>(0x1p32F);
+        for (; value >= step * step; exponent += 32)
+            value /= step;
+        for (; value < step; exponent -= 32)
+            value *= step;
         int spare = std::countl_zero(static_cast<std::uint64_t>(value));
-        value *= static_cast<long double>(std::uint64_t{1} << spare);
+        value *= static_cast<widest>(std::uint64_t{1} << spare);
         auto digits = static_cast<std::uint64_t>(value);
-        if (static_cast<long double>(digits) < value && ++digits == 0)
+        if (static_cast<widest>(digits) < value && ++digits == 0)
             return {1, exponent - spare + 64};
         return {digits, exponent - spare};
     } else {
@@ -143,6 +147,11 @@ struct clock {
 class deadline
 {
   public:
+    template <class Time = clock::time_point>
+        requires std::convertible_to<const Time &, clock::time_point>
+    constexpr deadline(const Time &time = {}) : deadline(static_cast<clock::time_point>(time))
+    {
+    }
     template <class Duration>
     constexpr deadline(std::chrono::time_point<clock, Duration> time) noexcept
         : ns_(delay(time.time_since_epoch()).ns), is_steady_(false)
