@@ -14,6 +14,7 @@ constexpr size_t POLL_BATCH = 2048;
 typedef struct {
     verdicts calls;
     const watch_options *options;
+    const rules *files;
     printer *output;
     lapse_store *store;
     bool joined, away, left, failed;
@@ -45,6 +46,13 @@ static void shared_beat(verdicts *calls, lapse_beat *beats, size_t count)
     shared *self = shared_of(calls);
     if (lapse_store_beat_many(self->store, beats, count) > 0)
         refusals_report(&self->refused, beats, count);
+    if (!self->options->forget || !self->options->expect)
+        return;
+    /* A retirement ends the store's expectation, but the key may be back and still in the file. */
+    for (const lapse_beat *beat = beats; beat < beats + count; beat++)
+        if (beat->result >= 0 &&
+            key_set_find(self->files->expected, (text){beat->key, beat->size}) >= 0)
+            lapse_store_expect(self->store, beat->key, beat->size, beat->time, 0);
 }
 
 /* A refusal at the start is the user's to mend. A later one must not end a running watch. */
@@ -231,6 +239,7 @@ verdicts *shared_verdicts_open(const watch_options *options, const rules *files,
                    shared_ask,    shared_figures, shared_close,        0,
                    false};
     self->options = options;
+    self->files = files;
     self->output = output;
     self->refused.max_keys = options->max_keys;
     return &self->calls;

@@ -72,9 +72,16 @@ int lapse_store_expect(lapse_store *store, const void *key, size_t size, uint64_
 {
     int error;
     known_key *known = admit(store, key, size, &error);
-    if (!known || (known->history != SEEN_NOTHING && known->history != SEEN_GONE) ||
-        known->last != NO_BEAT_YET)
+    if (!known)
         return error;
+    if (!known->kept && store->settings.forget_after) {
+        lapse_keys_send(&store->keys, known, store->now);
+        store->next = store->now;
+    }
+    known->kept = true;
+    if ((known->history != SEEN_NOTHING && known->history != SEEN_GONE) ||
+        known->last != NO_BEAT_YET)
+        return 0;
     const micros century = MILLISECONDS(1000) * 86400 * 36500;
     lapse_keys_timeout(&store->keys, known);
     micros timeout = store->settings.timeouts[known->class];

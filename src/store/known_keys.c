@@ -91,7 +91,7 @@ void lapse_keys_release(known_keys *keys, known_key *key)
     lapse_stop(keys->outboxes[key->shard].timers, &key->timer);
     key->unsent = false;
     *(key->own ? &keys->own_count : &keys->other_count) -= !key->retired;
-    key->own = false;
+    key->own = key->kept = false;
 }
 
 void lapse_keys_remove(known_keys *keys, known_key *key)
@@ -122,7 +122,7 @@ void lapse_keys_send(known_keys *keys, known_key *key, micros when)
 
 void lapse_keys_await_forgetting(known_keys *keys, known_key *key, micros now)
 {
-    if (!keys->settings->forget_after || key->unsent)
+    if (!keys->settings->forget_after || key->unsent || key->kept)
         return;
     micros verdict = key->history == SEEN_DOWN       ? 0
                      : key->history == SEEN_EXPECTED ? 2 * key->told

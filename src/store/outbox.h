@@ -42,8 +42,9 @@ typedef struct {
     uint8_t own : 1;     /* this watcher heard or expected it, so it counts towards `max_keys` */
     uint8_t retired : 1; /* it is kept only for retirements.c, and counts towards nothing */
     uint8_t listed : 1;  /* a retirement of it is remembered */
+    uint8_t kept : 1;    /* this watcher expects it, so it is never forgotten */
+    uint8_t losses : 3;  /* its outbox's, when the stream last had its transition */
     uint8_t shard : 4;
-    uint8_t losses : 4; /* its outbox's, when the stream last had its transition */
 } known_key;
 
 typedef struct known_keys known_keys;
@@ -63,7 +64,7 @@ typedef struct {
 
     outbox_pass pass, done; /* the one under way, and the latest whose timers have all fired */
     bool behind;
-    uint8_t losses : 4;  /* how often the shard has lost data */
+    uint8_t losses : 3;  /* how often the shard has lost data */
     lapse_key_id cursor; /* the next key to look at, while it sends them all again */
 
     lapse_queue *timers;
@@ -129,7 +130,7 @@ micros lapse_keys_timeout(const known_keys *keys, known_key *key);
 /* Has the key sent at `when`, unless it will be as soon anyway. */
 void lapse_keys_send(known_keys *keys, known_key *key, micros when);
 
-/* The store forgets a key a while after its verdict, and so does the watcher. */
+/* The store forgets a key a while after its verdict, and so does the watcher, unless `kept`. */
 void lapse_keys_await_forgetting(known_keys *keys, known_key *key, micros now);
 
 /*

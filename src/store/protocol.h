@@ -36,6 +36,7 @@
     X(CHANGE_NEW)        /* a score; as CHANGE_RENEWAL, but kept apart as the slower kind */       \
     X(CHANGE_RENEWAL)    /* a score */                                                             \
     X(CHANGE_CAME_UP)    /* with a beat at this time, which the stream may have lost */            \
+    X(CHANGE_KEEP)       /* this watcher expects it, so it is not to be forgotten */               \
     X(QUESTION)          /* no change: what is its status? */
 
 /* An answer is its numbers, and then its parts, each a string or an array. */

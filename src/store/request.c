@@ -122,6 +122,8 @@ static void add_key(request_lists *out, const known_keys *keys, known_key *key, 
     }
     if (resending && came_up && key->losses != keys->outboxes[key->shard].losses)
         add_item(out, CHANGE_CAME_UP, key->told, name);
+    if (key->kept && keys->settings->forget_after)
+        add_item(out, CHANGE_KEEP, 0, name);
 }
 
 /* Moves the shard's phase on, and adds the changes. Returns whether the watcher has said all. */

@@ -79,6 +79,57 @@ static void the_other_options_work_with_a_store(void **)
     expect_quiet_end(&watcher);
 }
 
+#define FORGETFUL(...) SHARED(server.url, "--forget", "1ms", "--http", "0", __VA_ARGS__)
+
+static void await_forgetting(uint16_t port, const char *request)
+{
+    for (int waited = 0; ask(port, request).status != 404; waited += 5, sleep_ms(5))
+        assert_true(waited < PATIENCE_MS);
+}
+
+/* "other" goes down last, so once it is forgotten, the time has come for the rest. */
+static void expect_down_after_forgetting(const process *watcher, uint16_t port, size_t count)
+{
+    send_text(watcher, "other\n");
+    expect_line(watcher, "down", "other");
+    await_forgetting(port, "GET /keys/other");
+    assert_int_equal(count_of(ask(port, "GET /down").body, "\n"), count);
+}
+
+static void a_key_is_not_forgotten_while_any_watcher_expects_it(void **)
+{
+    write_text("kept", "absent\nbeaten\nreturned\n");
+    write_text("fewer", "absent\n");
+    process one = process_start(FORGETFUL("--expect", "kept"), nullptr);
+    uint16_t port = await_port(&one, "serving HTTP");
+    skip_lines(&one, 3);
+    expect_down_after_forgetting(&one, port, 3);
+    assert_int_equal(ask(port, "DELETE /keys/returned").status, 204);
+    expect_line(&one, "gone", "returned");
+    send_text(&one, "beaten\nreturned\n");
+    expect_line(&one, "up", "beaten");
+    skip_lines(&one, 2);
+    expect_down_after_forgetting(&one, port, 3);
+
+    freeReplyObject(redis_server_call(&server, "FLUSHALL"));
+    await_message(&one, "lost data");
+    expect_down_after_forgetting(&one, port, 3);
+    expect_quiet_end(&one);
+
+    one = process_start(FORGETFUL("--expect", "kept"), nullptr);
+    expect_down_after_forgetting(&one, await_port(&one, "serving HTTP"), 3);
+    process other = process_start(FORGETFUL("--expect", "fewer"), nullptr);
+    port = await_port(&other, "serving HTTP");
+    await_message(&other, "joined the store");
+    expect_down_after_forgetting(&other, port, 3);
+    expect_line(&one, "down", "other");
+    expect_quiet_end(&one);
+    await_forgetting(port, "GET /keys/beaten");
+    await_forgetting(port, "GET /keys/returned");
+    expect_down_after_forgetting(&other, port, 1);
+    expect_quiet_end(&other);
+}
+
 static void a_watcher_says_when_the_store_goes_and_returns(void **)
 {
     redis_server_kill(&server);
@@ -230,6 +281,7 @@ int main(void)
         SERVER_TEST(watchers_print_the_same_lines_and_outlive_each_other),
         SERVER_TEST(beats_at_the_end_of_input_are_passed_on_and_not_judged),
         SERVER_TEST(the_other_options_work_with_a_store),
+        SERVER_TEST(a_key_is_not_forgotten_while_any_watcher_expects_it),
         SERVER_TEST(a_watcher_says_when_the_store_goes_and_returns),
         SERVER_TEST(any_watcher_answers_over_http_for_the_whole_monitor),
         SERVER_TEST(timeouts_change_only_on_purpose),

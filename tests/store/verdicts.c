@@ -3,6 +3,7 @@
 #include "fleet.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "store/outbox.h"
@@ -65,8 +66,9 @@ static void watchers_agree_on_every_transition_and_its_order(void **)
     bool is_down[KEYS] = {false};
     assert_true(watchers[0]->count > downs);
     for (const sighting *seen = watchers[0]->seen; seen < watchers[0]->seen + transitions; seen++) {
-        unsigned key = 0;
-        assert_int_equal(sscanf(seen->key, "%u", &key), 1);
+        char *end;
+        size_t key = strtoul(seen->key, &end, 10);
+        assert_true(end > seen->key);
         assert_int_equal(seen->kind, is_down[key] ? LAPSE_STORE_UP : LAPSE_STORE_DOWN);
         is_down[key] = !is_down[key];
         for (size_t i = 0; is_down[key] && i < counts[key]; i++)
@@ -77,11 +79,10 @@ static void watchers_agree_on_every_transition_and_its_order(void **)
 
 static long long calls_of(const char *command)
 {
-    long long calls = 0;
     redisReply *info = redis_server_call(&server, "INFO commandstats");
     const char *found = strstr(info->str, command);
-    if (found)
-        sscanf(found + strlen(command), ":calls=%lld", &calls);
+    found = found ? strstr(found, ":calls=") : nullptr;
+    long long calls = found ? strtoll(found + strlen(":calls="), nullptr, 10) : 0;
     freeReplyObject(info);
     return calls;
 }
@@ -334,6 +335,45 @@ static void a_forgotten_key_leaves_nothing_behind_and_returns_as_new(void **)
     expect_next(watcher, LAPSE_STORE_DOWN, "7");
 }
 
+static void dismiss(member *watcher)
+{
+    lapse_store_leave(watcher->store);
+    await_notice(watcher, LAPSE_STORE_LEFT);
+    kill_member(watcher);
+}
+
+static member *enlist_expecting(unsigned count)
+{
+    member *watcher = enlist((lapse_store_options){.forget_after = MS});
+    for (unsigned i = 0; i < count; i++) {
+        char key[16];
+        size_t size = (size_t)sprintf(key, "%u", i);
+        assert_int_equal(lapse_store_expect(watcher->store, key, size, time_of(watcher), 0), 0);
+    }
+    return watcher;
+}
+
+/* It takes a new watcher several requests to name so many keys to a shard. */
+static void expected_keys_outlast_a_restart_and_leave_nothing_behind(void **)
+{
+    constexpr unsigned COUNT = 12000;
+    member *watcher = enlist_expecting(COUNT);
+    expect_numbers(watcher, LAPSE_STORE_DOWN, 0, COUNT);
+    dismiss(watcher);
+
+    watcher = enlist_expecting(COUNT);
+    expect_no_other_verdict(watcher);
+    RUN_UNTIL(stored_keys(&server) <= COUNT);
+    assert_int_equal(stored_keys(&server), COUNT);
+    retire(watcher, "7");
+    expect_next(watcher, LAPSE_STORE_GONE, "7");
+    dismiss(watcher);
+
+    enlist_expecting(0);
+    RUN_UNTIL(stored_keys(&server) == 0);
+    assert_int_equal(sum_over_shards(&server, "HLEN", "state"), 3 * 16);
+}
+
 static void a_list_names_every_key_that_is_down_whoever_heard_it(void **)
 {
     member *early = join();
@@ -440,6 +480,7 @@ int main(void)
         FLEET_TEST(keys_are_bytes_and_never_script),
         FLEET_TEST(an_expected_key_goes_down_unless_some_watcher_hears_it),
         FLEET_TEST(a_forgotten_key_leaves_nothing_behind_and_returns_as_new),
+        FLEET_TEST(expected_keys_outlast_a_restart_and_leave_nothing_behind),
         FLEET_TEST(a_list_names_every_key_that_is_down_whoever_heard_it),
         FLEET_TEST(a_watcher_that_leaves_hands_over_its_keys_and_their_last_beats),
         FLEET_TEST(verdicts_wait_for_a_watcher_that_has_not_read_its_input),

@@ -132,7 +132,7 @@ state.woke = state.idle and now or state.woke
 local seen, hearing, cause = survey_watchers()
 local judges = may_judge == 1 and state.serial - read_serial < PAGE - STEP
 local soonest, plain, busy = judge(judges and STEP or 0, seen)
-busy = judges and (forget() or busy) or state.upgrade ~= nil
+busy = judges and (forget(seen) or busy) or state.upgrade ~= nil
 
 local idle = soonest == NEVER and not state.sorting
 if state.idle and not idle then

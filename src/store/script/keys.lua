@@ -5,7 +5,8 @@
 -- milliseconds. Classes from 0 up are the timeouts; those below are the graces of expected keys.
 -- So ZADD GT lets the newer beat win, and each class lies in the order of its deadlines. After a
 -- change of timeouts, a key is in UNSORTED until a watcher gives its class. A key that is down is
--- in RECORDS with its last beat, and in DOWN by the time of the verdict.
+-- in RECORDS with its last beat, and in DOWN by the time of the verdict. If keys are forgotten,
+-- STATE has the ids of the watchers that expect a key, which count while they are on the list.
 
 local SPAN, MAX_GRACES, STREAM_LENGTH = 2 ^ 44, 16, 65536
 
@@ -99,6 +100,26 @@ local function expect(grace, key)
     end
 end
 
+-- The ids of the present watchers that expect the key; or false, if none ever did.
+local function keepers_of(key)
+    local ids = redis.call('HGET', STATE, 'kept:' .. key)
+    return ids and string.gsub(ids, '(%x+) ', function(other)
+        return not state.watchers[other] and ''
+    end)
+end
+
+local function keep(_, key)
+    local ids = keepers_of(key) or ''
+    if not string.find(ids, id .. ' ', 1, true) then
+        redis.call('HSET', STATE, 'kept:' .. key, ids .. id .. ' ')
+    end
+end
+
+local function drop_key(key)
+    drop_record(key)
+    redis.call('HDEL', STATE, 'kept:' .. key)
+end
+
 -- Whether a key that never beat was expected, or went down, between `time` and the loss of data.
 local function has_outlived(time, key)
     local down, score = redis.call('ZSCORE', DOWN, key), redis.call('ZSCORE', DUE, key)
@@ -111,7 +132,7 @@ local function retire(time, key, was_down)
     local status, beat, last = look_up(key)
     if not status or
         beat < time + 1e3 and not (beat == 0 and state.loss and has_outlived(time, key)) then
-        drop_record(key)
+        drop_key(key)
         redis.call('ZREM', DUE, key)
         redis.call('ZREM', UNSORTED, key)
         announce((status == 'down' or was_down) and 'gone' or 'retired', key, wall, last or 0, time)
@@ -193,4 +214,5 @@ local function apply_changes()
     take_beats(CHANGE_NEW)
     take_beats(CHANGE_RENEWAL)
     apply_each(restore_up, CHANGE_CAME_UP)
+    apply_each(keep, CHANGE_KEEP)
 end

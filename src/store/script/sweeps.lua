@@ -34,13 +34,21 @@ local function judge(room, seen)
     return soonest, plain, full
 end
 
--- Returns whether more is waiting.
-local function forget()
+-- A key that is kept starts its wait again. A watcher with a backlog may have yet to say that it
+-- keeps one. Returns whether to go on at once, which kept keys alone must not cause.
+local function forget(seen)
     local found = state.forget < NEVER and range(DOWN, '-inf', now - state.forget, STEP) or {}
+    local dropped = false
     for i = 1, #found, 2 do
-        drop_record(found[i])
+        local ids = keepers_of(found[i])
+        if ids and (ids ~= '' or seen.taken_in < now) then
+            redis.call('ZADD', DOWN, now, found[i])
+        else
+            drop_key(found[i])
+            dropped = true
+        end
     end
-    return #found == 2 * STEP
+    return dropped and #found == 2 * STEP
 end
 
 -- Returns a report of each key, and the cursor of the next part of a listing.
