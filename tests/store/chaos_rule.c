@@ -32,6 +32,7 @@ typedef struct {
     int64_t held_for;        /* while such a process and the store were well */
     int64_t silent, beating; /* time that could be judged; a loss of data starts it again */
     int64_t wrong_since;
+    int64_t counted_beat; /* the last beat of the latest death in the totals */
 } key_record;
 
 static key_record keys[KEYS];
@@ -111,9 +112,12 @@ void rule_line(size_t index, size_t watcher, bool down, int64_t last_beat, int64
     if (down && !had_silence(key, false, timeout, earliest, now) &&
         !had_silence(key, true, 2 * timeout, earliest, now))
         breach(index, "is accused, though the rule protects it", now);
-    if (down && !key->is_down) {
-        totals.downs++;
+    if (down && !key->is_down)
         key->down_may_be_lost = false;
+    /* A watcher that catches up prints an old `up` and `down` again, which is no new death. */
+    if (down && !key->is_down && now - age > key->counted_beat + JITTER) {
+        key->counted_beat = now - age;
+        totals.downs++;
         totals.deaths_judged += key->held_for >= timeout && key->silent > 0;
         int64_t share = 1000 * key->silent / timeout;
         totals.slowest =
