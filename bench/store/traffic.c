@@ -56,6 +56,8 @@ static void send_beat(fleet *self, char initial, size_t number)
 {
     static const detector bare = {};
     unsigned all = self->plan.watchers;
+    if (all == 0)
+        measure_fail("a fleet needs a watcher");
     uint64_t index = self->plan.sticky ? number % all : random_below(&self->seed, all);
     if (index < self->first_alive)
         index = self->first_alive + number / all % (all - self->first_alive);

@@ -93,12 +93,11 @@ void detector_send(const detector *self, const char *bytes, size_t size)
 size_t detector_settle(const detector *self)
 {
     char line[256];
-    size_t keys;
     if (self->kind < REDIS) {
         kill(self->watcher.pid, SIGUSR1);
         while (process_read_line(self->watcher.errors, line, sizeof line, 60000)) {
-            if (sscanf(line, "lapse: keys down: %*u of %zu", &keys) == 1)
-                return keys;
+            if (strstr(line, "keys down: "))
+                return strtoull(strrchr(line, ' '), nullptr, 10);
         }
         measure_fail("the watcher does not answer");
     }
@@ -106,7 +105,7 @@ size_t detector_settle(const detector *self)
     if (!process_read_line(self->beats, line, sizeof line, 60000) || line[0] != '+')
         measure_fail("Redis does not answer");
     redisReply *reply = redisCommand(self->sender, "DBSIZE");
-    keys = reply ? (size_t)reply->integer : 0;
+    size_t keys = reply ? (size_t)reply->integer : 0;
     freeReplyObject(reply);
     detector_send(self, replies_off, strlen(replies_off));
     return keys;

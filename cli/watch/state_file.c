@@ -67,7 +67,7 @@ static int follow_links(char path[static PATH_MAX])
         char *slash = strrchr(path, '/'), *start = slash && target[0] != '/' ? slash + 1 : path;
         if (start - path + size >= PATH_MAX)
             return ENAMETOOLONG;
-        *(char *)mempcpy(start, target, (size_t)size) = '\0';
+        snprintf(start, (size_t)size + 1, "%.*s", (int)size, target);
     }
     return ELOOP;
 }

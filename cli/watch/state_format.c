@@ -69,7 +69,8 @@ void state_write_end(state_stream *stream)
 
 static bool get_bytes(state_stream *stream, void *bytes, size_t size)
 {
-    if ((fread_unlocked)(bytes, 1, size, stream->file) != size) /* its macro fails -Wconversion */
+    /* NOLINTNEXTLINE(readability-redundant-parentheses): its macro fails -Wconversion */
+    if ((fread_unlocked)(bytes, 1, size, stream->file) != size)
         return false;
     add_to_checksum(stream, bytes, size);
     return true;

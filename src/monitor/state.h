@@ -111,6 +111,7 @@ static ALWAYS_INLINE void observe_time(lapse_monitor *monitor, lapse_tick now)
 /* For a key that needs no detail. Returns 0. */
 static ALWAYS_INLINE int await_beat(lapse_monitor *monitor, key_entry *entry)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): an unshared timeout needs detail */
     lapse_tick delay = saturating_sum(monitor->timeouts[entry->timeout_number], 1);
     return set_timer(monitor, entry, saturating_sum(monitor->awake, delay));
 }

@@ -204,13 +204,14 @@ static void a_mass_silence_is_reported_once_each(void **)
         send_numbers(&watcher, KEYS);
         _exit(0);
     }
-    FILE *output = fdopen(dup(watcher.output), "r");
-    for (unsigned i = 0, key; i < KEYS; i++) {
-        assert_int_equal(fscanf(output, "%*s down %u %*s", &key), 1);
+    FILE *output = opened(fdopen(dup(watcher.output), "r"));
+    unsigned count = 0;
+    for (char text[256]; count < KEYS && fgets(text, sizeof text, output); count++) {
+        uint64_t key = number_after(text, "\tdown\t");
         assert_true(key < KEYS && !reported[key]);
         reported[key] = true;
     }
-    assert_int_equal(getc(output), '\n');
+    assert_int_equal(count, KEYS);
     fclose(output);
     waitpid(sender, nullptr, 0);
     expect_quiet_end(&watcher);

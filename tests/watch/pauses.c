@@ -100,7 +100,7 @@ constexpr unsigned EXPECTED_KEYS = 10000; /* their lines overfill a pipe */
 
 static process start_blocked(const char *timeout)
 {
-    FILE *file = fopen("expected", "w");
+    FILE *file = opened(fopen("expected", "w"));
     for (unsigned key = 0; key < EXPECTED_KEYS; key++)
         fprintf(file, "%u\n", key);
     fclose(file);

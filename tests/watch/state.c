@@ -11,8 +11,7 @@
 
 static size_t read_file(const char *path, char *bytes, size_t room)
 {
-    FILE *file = fopen(path, "r");
-    assert_non_null(file);
+    FILE *file = opened(fopen(path, "r"));
     size_t size = fread(bytes, 1, room, file);
     fclose(file);
     return size;
@@ -284,9 +283,7 @@ static void a_kill_while_the_state_is_written_leaves_a_whole_file(void **)
     }
 
     watcher = process_start(command, nullptr);
-    unsigned keys;
-    assert_int_equal(sscanf(catch_up(&watcher), "lapse: keys down: 0 of %u", &keys), 1);
-    assert_true(keys >= KEYS);
+    assert_true(number_after(catch_up(&watcher), "keys down: 0 of ") >= KEYS);
     expect_quiet_end(&watcher);
     assert_int_not_equal(access("big.tmp", F_OK), 0);
 }

@@ -88,11 +88,9 @@ static void every_datagram_is_read_or_reported_as_dropped(void **)
     }
     kill(watcher.process.pid, SIGCONT);
 
-    unsigned dropped, taken;
-    assert_int_equal(sscanf(await_message(&watcher.process, "dropped"),
-                            "lapse: the kernel dropped %u", &dropped),
-                     1);
-    assert_int_equal(sscanf(catch_up(&watcher.process), "lapse: keys down: 0 of %u", &taken), 1);
+    uint64_t dropped =
+        number_after(await_message(&watcher.process, "dropped"), "the kernel dropped ");
+    uint64_t taken = number_after(catch_up(&watcher.process), "keys down: 0 of ");
     assert_int_equal(taken + dropped, SENT);
     stop(&watcher);
 }

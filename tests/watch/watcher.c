@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "watcher.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -13,6 +14,24 @@
 
 const char lapse_program[] = BIN_DIR "/lapse";
 
+FILE *opened(FILE *file)
+{
+    if (file)
+        return file;
+    fail_msg("cannot open a file: %s", strerror(errno));
+    abort(); /* cmocka does not declare that a failure never returns */
+}
+
+uint64_t number_after(const char *text, const char *part)
+{
+    assert_contains(text, part);
+    const char *start = strstr(text, part) + strlen(part);
+    char *end;
+    uint64_t number = strtoull(start, &end, 10);
+    assert_true(end > start);
+    return number;
+}
+
 void send_text(const process *watcher, const char *text)
 {
     assert_true(process_write(watcher, text, strlen(text)));
@@ -20,7 +39,7 @@ void send_text(const process *watcher, const char *text)
 
 void send_numbers(const process *watcher, unsigned count)
 {
-    FILE *input = fdopen(dup(watcher->input), "w");
+    FILE *input = opened(fdopen(dup(watcher->input), "w"));
     for (unsigned key = 0; key < count; key++)
         fprintf(input, "%u\n", key);
     assert_int_equal(fclose(input), 0);
@@ -117,10 +136,10 @@ static bool catches_list_signal(const process *watcher)
     char text[256];
     unsigned long long caught = 0;
     snprintf(text, sizeof text, "/proc/%d/status", (int)watcher->pid);
-    FILE *status = fopen(text, "r");
-    assert_non_null(status);
-    while (fgets(text, sizeof text, status) && sscanf(text, "SigCgt: %llx", &caught) != 1)
-        continue;
+    FILE *status = opened(fopen(text, "r"));
+    while (fgets(text, sizeof text, status))
+        if (strncmp(text, "SigCgt:", strlen("SigCgt:")) == 0)
+            caught = strtoull(text + strlen("SigCgt:"), nullptr, 16);
     fclose(status);
     return caught >> (SIGUSR1 - 1) & 1;
 }
@@ -217,8 +236,7 @@ void sleep_until(int64_t wall_time)
 
 void write_file(const char *path, const void *bytes, size_t size)
 {
-    FILE *file = fopen(path, "w");
-    assert_non_null(file);
+    FILE *file = opened(fopen(path, "w"));
     assert_int_equal(fwrite(bytes, 1, size, file), size);
     assert_int_equal(fclose(file), 0);
 }

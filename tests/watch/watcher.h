@@ -6,6 +6,8 @@
 #ifndef TESTS_WATCH_WATCHER_H
 #define TESTS_WATCH_WATCHER_H
 
+#include <stdio.h>
+
 #include "support/process.h"
 #include "support/test.h"
 
@@ -65,6 +67,13 @@ void expect_refusal(const char *const *arguments, int status, const char *part);
 
 void assert_contains(const char *text, const char *part);
 size_t count_of(const char *text, const char *part);
+
+/* The number that follows `part`, which `text` must hold. */
+uint64_t number_after(const char *text, const char *part);
+
+/* Takes what fopen or fdopen returned, and fails the test if that is NULL. */
+FILE *opened(FILE *file);
+
 int64_t wall_microseconds(void);
 void sleep_ms(unsigned milliseconds);
 void sleep_until(int64_t wall_time);
