@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * bench_watch [--quick | --check] [rate | lateness | bursts | floods | http]
+ * bench_watch [--quick | --check] [rate | lateness | bursts | store | floods | http]
  *
  * `lapse watch` beside the usual way to do its job: a Redis key with a time to live, and expiry
  * notifications. "rate" is how many beats of random keys each takes in a second. "lateness" is how
  * long after its deadline the sender hears of each of a few silent keys among many live ones.
- * overload.c has the other three.
+ * overload.c has the other four.
  */
 #include "detector.h"
 #include "measure.h"
@@ -182,6 +182,8 @@ int main(int argc, char **argv)
     }
     if (is_wanted(argc, argv, "bursts"))
         measure_bursts(level);
+    if (is_wanted(argc, argv, "store"))
+        measure_store_bursts(level);
     if (is_wanted(argc, argv, "floods"))
         measure_floods(level);
     if (is_wanted(argc, argv, "http"))

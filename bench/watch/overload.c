@@ -21,6 +21,7 @@
 #include <unistd.h>
 
 #include "support/process.h"
+#include "support/redis_server.h"
 
 constexpr int TIMEOUT_MS = 500;
 constexpr size_t MAX_BURSTS = 1024;
@@ -45,11 +46,12 @@ typedef struct trial trial;
 struct trial {
     const char *name;
     void (*load)(trial *self);
-    size_t write_size; /* of a flood */
-    size_t down_keys;  /* to begin with */
-    size_t senders;    /* connections, or keys in a burst */
-    unsigned period;   /* of bursts, in milliseconds */
-    int timeout;       /* in milliseconds; 0 is TIMEOUT_MS */
+    size_t write_size;         /* of a flood */
+    size_t down_keys;          /* to begin with */
+    size_t senders;            /* connections, or keys in a burst */
+    const redis_server *store; /* or NULL */
+    unsigned period;           /* of bursts, in milliseconds */
+    int timeout;               /* in milliseconds; 0 is TIMEOUT_MS */
     bool by_udp, churn;
 
     uint16_t http_port;
@@ -67,7 +69,7 @@ static int connect_to(uint16_t port, int type)
 {
     struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};
     int client = socket(AF_INET, type, 0);
-    if (connect(client, (void *)&address, sizeof address) != 0)
+    if (client < 0 || connect(client, (void *)&address, sizeof address) != 0)
         measure_fail("cannot reach the watcher");
     return client;
 }
@@ -225,7 +227,10 @@ static void start_trial(trial *self)
     snprintf(timeout, sizeof timeout, "%dms", self->timeout);
     self->watcher = process_start(ARGUMENTS(lapse_program, "watch", "--timeout", timeout, "--http",
                                             "0", self->down_keys ? "--forget=1h" : "--forget=500ms",
-                                            self->by_udp ? "--udp=0" : nullptr),
+                                            self->by_udp  ? "--udp=0"
+                                            : self->store ? "--store"
+                                                          : nullptr,
+                                            self->store ? self->store->url : nullptr),
                                   nullptr);
     self->beats =
         self->by_udp ? connect_to(next_port(&self->watcher), SOCK_DGRAM) : self->watcher.input;
@@ -346,6 +351,25 @@ void measure_bursts(effort level)
     };
     static const double seconds[] = {[EFFORT_CHECK] = 0.2, [EFFORT_QUICK] = 4, [EFFORT_FULL] = 30};
     run_trials(trials, sizeof trials / sizeof *trials, seconds[level]);
+}
+
+static double cpu_seconds(const redis_server *server)
+{
+    clockid_t clock;
+    if (clock_getcpuclockid(server->process.pid, &clock) != 0)
+        measure_fail("cannot read the server's CPU time");
+    return (double)measure_clock(clock) / 1e9;
+}
+
+void measure_store_bursts(effort level)
+{
+    static const double seconds[] = {[EFFORT_CHECK] = 0.2, [EFFORT_QUICK] = 8, [EFFORT_FULL] = 30};
+    redis_server server = redis_server_start(nullptr);
+    run_trials(&(trial){"15,000 keys every 250 ms, --store", write_bursts, .senders = 15000,
+                        .period = 250, .timeout = 1000, .store = &server},
+               1, seconds[level]);
+    printf("the server used %.2f s of CPU\n", cpu_seconds(&server));
+    redis_server_stop(&server);
 }
 
 void measure_http(effort level)

@@ -8,6 +8,9 @@
 /* Under bursts by pipe, and under very many HTTP clients. */
 void measure_bursts(effort level);
 
+/* Under bursts by pipe, with --store. */
+void measure_store_bursts(effort level);
+
 /* Under floods by pipe and by UDP. */
 void measure_floods(effort level);
 

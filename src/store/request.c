@@ -21,11 +21,11 @@ static micros tick_for(const lapse_store *store, const shard *part, micros time)
     return clock - clock % store->tick - part->offset;
 }
 
-micros lapse_request_due(lapse_store *store, unsigned index)
+static micros regular_due(const lapse_store *store, unsigned index)
 {
     const shard *part = &store->shards[index];
     const inbox *events = &store->inboxes[index];
-    outbox *box = &store->keys.outboxes[index];
+    const outbox *box = &store->keys.outboxes[index];
     bool has_room = inbox_has_room(events);
     if (part->phase == SHARD_LEFT)
         return NO_TIME;
@@ -34,6 +34,9 @@ micros lapse_request_due(lapse_store *store, unsigned index)
     if (part->phase <= SHARD_TIMING || part->queries || store->leaving ||
         (may_send && (part->phase != SHARD_STEADY || events->has_more || part->latest.wake == 0 ||
                       box->behind || box->orders.size > 0 || box->count > 0)))
+        return 0;
+    /* A verdict that has waited for the input does not wait for a tick as well. */
+    if (later(part->sent, part->latest.wake - part->offset) < store->resumed)
         return 0;
 
     micros due = part->sent + store->router.interval - store->tick + 1;
@@ -45,6 +48,18 @@ micros lapse_request_due(lapse_store *store, unsigned index)
         due = 0;
     due = tick_for(store, part, due);
     return has_room && events->wanted ? earlier(due, part->sent + store->tick) : due;
+}
+
+/*
+ * An event waits until every shard has been read past its time. So a shard that is wanted gets one
+ * extra request after each regular one. A verdict in that request would only start another wait.
+ */
+micros lapse_request_due(lapse_store *store, unsigned index)
+{
+    const shard *part = &store->shards[index];
+    const inbox *events = &store->inboxes[index];
+    bool is_awaited = events->wanted && inbox_has_room(events) && part->phase == SHARD_STEADY;
+    return is_awaited && !part->extra ? 0 : regular_due(store, index);
 }
 
 typedef struct {
@@ -179,7 +194,7 @@ static request_numbers numbers_for(const lapse_store *store, unsigned index)
         .written = part->latest.written,
         .roster = part->latest.roster,
         .gone_at = part->latest.gone_at,
-        .may_judge = !store->leaving && part->phase > SHARD_TIMING,
+        .may_judge = !store->leaving && part->phase > SHARD_TIMING && !part->extra,
         .leaves = part->phase == SHARD_LEAVING,
         .has_room = inbox_has_room(events),
         .read_time = events->read.time,
@@ -207,6 +222,7 @@ void lapse_request_send(lapse_store *store, unsigned index, server_link *link)
 {
     shard *part = &store->shards[index];
     request_lists out = {};
+    part->extra = regular_due(store, index) > store->now;
     bool said_all = add_changes(&out, store, index);
     request_numbers numbers = numbers_for(store, index);
     numbers.change_count = out.change_count;

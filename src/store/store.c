@@ -134,11 +134,14 @@ static void move_time(lapse_store *store, micros now)
         store->unproven = 0;
     }
     lapse_store_count_time(store, now - store->now);
-    store->now = now;
-    if (store->lagging)
+    if (store->lagging) {
         store->doubt = now;
-    else if (!store->waiting)
+    } else if (!store->waiting) {
+        if (store->vouched < store->now && store->vouched + store->tick <= now)
+            store->resumed = now;
         store->vouched = now;
+    }
+    store->now = now;
 }
 
 static void take_answers(lapse_store *store)

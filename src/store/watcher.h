@@ -33,6 +33,7 @@ typedef struct {
     lapse_store_query *asked; /* the first of `queries`, if it went with the request */
     stream_place printed;
     uint8_t edition; /* of the settings */
+    bool extra;      /* it went between ticks, for the merge, and so gives no verdicts */
 
     answer_numbers latest;
     char cause[MAX_CAUSE]; /* why verdicts wait; or empty */
@@ -60,6 +61,7 @@ struct lapse_store {
     micros now;      /* of the latest poll */
     micros next;     /* when to poll, as of the latest poll and the calls since */
     micros vouched;  /* every beat before this has been given */
+    micros resumed;  /* when polls last began to vouch again, after a tick or more */
     micros doubt;    /* the latest time that was doubtful here; or 0 */
 
     /* The shards' clocks are at least this far ahead; the reading `unproven` may add to that. */
