@@ -99,7 +99,8 @@ LAPSE_API size_t lapse_store_beat_many(lapse_store *store, lapse_beat *beats, si
 
 /*
  * Names a key that should beat: it goes down if no watcher has heard it within `grace` (0: the
- * timeout). A key that the store knows is left as it is. Returns as lapse_store_beat.
+ * timeout). A key that the store knows keeps its status and its deadline. Either way, the key is
+ * not forgotten while this watcher runs, unless it is retired. Returns as lapse_store_beat.
  */
 LAPSE_API int lapse_store_expect(lapse_store *store, const void *key, size_t size, uint64_t now,
                                  uint64_t grace);

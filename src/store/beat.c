@@ -11,15 +11,18 @@ static int check_key(const lapse_store *store, size_t size)
     return size == 0 ? LAPSE_EINVAL : size > LAPSE_MAX_KEY_SIZE ? LAPSE_EKEYSIZE : 0;
 }
 
-/* outbox.h has the rule. A key that is down comes up at once. */
+/*
+ * outbox.h has the rule. A key that is down comes up at once. Before this watcher's first beat of a
+ * key, `sent` is not a beat, so the first is never held.
+ */
 static void hear(lapse_store *store, known_key *key, micros time)
 {
     micros timeout = lapse_keys_timeout(&store->keys, key);
-    key->last = later(key->last, time);
-    if (key->history == SEEN_EXPECTED) {
-        key->history = SEEN_NOTHING;
+    if (key->last == NO_BEAT_YET)
         key->sent = NO_BEAT_YET;
-    }
+    if (key->history == SEEN_EXPECTED)
+        key->history = SEEN_NOTHING;
+    key->last = later(key->last, time);
     micros hold = timeout / 4 - store->tick; /* a request may wait for a tick */
     bool holds = key->history != SEEN_DOWN && time - key->sent < hold;
     micros when = holds ? time + hold : store->now;

@@ -31,7 +31,7 @@ typedef enum : uint8_t { SEEN_NOTHING, SEEN_EXPECTED, SEEN_UP, SEEN_DOWN, SEEN_G
 typedef struct {
     lapse_timer timer; /* to send it; or if it is not `unsent`, to forget it */
     micros last;       /* this watcher's latest beat, by its own clock */
-    micros sent;       /* the latest that it passed on; or when the key was expected, or retired */
+    micros sent;       /* the latest passed on; with no `last`, when it was expected or retired */
     micros told;       /* the beat of the latest transition, by the shard's clock; or the grace */
     lapse_key_id id;
     uint8_t class;

@@ -462,6 +462,44 @@ static void the_layout_is_that_of_version_2(void **)
     freeReplyObject(entries);
 }
 
+/* Sends new keys to every shard, and returns once the store has them and all that was due before.
+ */
+static void await_due_beats(member *watcher, unsigned first)
+{
+    long long stored = stored_keys(&server);
+    beat_numbers(watcher, first, first + 200);
+    RUN_UNTIL(stored_keys(&server) == stored + 200);
+}
+
+static long long stored_beat(const char *key)
+{
+    return COMMAND(&server, "EVAL %s 0 %s",
+                   "for _, due in ipairs(redis.call('KEYS', '*:due')) do "
+                   "local score = redis.call('ZSCORE', due, ARGV[1]) "
+                   "if score then return tonumber(score) end end",
+                   key);
+}
+
+static void a_first_beat_is_not_held_whatever_the_watcher_has_read_of_the_key(void **)
+{
+    const lapse_store_options slow = {.timeout = 600000 * MS};
+    member *other = join_with(slow);
+    lapse_store_expect(other->store, "a", 1, time_of(other), MS);
+    expect_next(other, LAPSE_STORE_DOWN, "a");
+    await_due_beats(other, 0);
+
+    member *watcher = join_with(slow);
+    lapse_store_expect(watcher->store, "a", 1, time_of(watcher), 0);
+    await_due_beats(watcher, 200);
+    beat(other, "a");
+    expect_next(watcher, LAPSE_STORE_UP, "a");
+    long long before = stored_beat("a");
+    run_for(TIMEOUT);
+    beat(watcher, "a");
+    await_due_beats(watcher, 400);
+    assert_true(stored_beat("a") > before);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -487,6 +525,7 @@ int main(void)
         FLEET_TEST(monitors_with_different_names_share_nothing),
         FLEET_TEST(the_stream_is_bounded_and_a_watcher_that_falls_off_says_so),
         FLEET_TEST(the_layout_is_that_of_version_2),
+        FLEET_TEST(a_first_beat_is_not_held_whatever_the_watcher_has_read_of_the_key),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
