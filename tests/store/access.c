@@ -179,22 +179,23 @@ static void a_server_of_another_kind_is_away(void **)
     }
 }
 
-static void one_watcher_too_many_is_refused(void **)
+/*
+ * With no keys, a healthy watcher writes only every ten seconds. So those that are paused here look
+ * healthy for much longer than the stall limit, and cost the server nothing.
+ */
+static void one_watcher_too_many_is_refused_and_no_idle_one_makes_way(void **)
 {
-    const lapse_store_options slow = {.timeout = 60000 * MS};
-    constexpr size_t LIMIT = 64;
-    member *watchers[LIMIT + 1];
-    for (size_t i = 0; i < LIMIT; i++)
-        watchers[i] = enlist(slow);
-    for (size_t i = 0; i < LIMIT; i++)
-        await_notice(watchers[i], LAPSE_STORE_JOINED);
-    watchers[LIMIT] = enlist(slow);
-    /* On a slow machine, one that has not written for a while makes way, and is then refused. */
-    size_t refused = 0;
-    while (!watchers[refused]->notices[LAPSE_STORE_REFUSED])
-        if ((refused = (refused + 1) % COUNT_OF(watchers)) == 0)
-            run_round();
-    expect_refused(watchers[refused], "limit of 64 watchers");
+    const lapse_store_options options = {.timeout = 4000 * MS};
+    uint64_t start = steady_time();
+    for (size_t i = 0; i < 64; i++)
+        join_with(options)->paused = true;
+    run_for(options.timeout / 4);
+    member *newcomer = enlist(options);
+    RUN_UNTIL(newcomer->notices[LAPSE_STORE_REFUSED] || newcomer->notices[LAPSE_STORE_JOINED]);
+    if (steady_time() > start + 25000 * MS)
+        skip(); /* the first of them is truly overdue */
+    assert_int_equal(newcomer->notices[LAPSE_STORE_JOINED], 0);
+    expect_refused(newcomer, "limit of 64 watchers");
 }
 
 int main(void)
@@ -208,8 +209,7 @@ int main(void)
         FLEET_TEST(databases_hold_separate_monitors),
         FLEET_TEST(a_name_is_looked_up_without_waiting_and_each_address_is_tried),
         FLEET_TEST(a_server_of_another_kind_is_away),
-
-        FLEET_TEST(one_watcher_too_many_is_refused),
+        FLEET_TEST(one_watcher_too_many_is_refused_and_no_idle_one_makes_way),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -273,7 +273,7 @@ static void a_graceful_restart_that_costs_a_beat_accuses_nobody(void **)
     await_notice(leaves, LAPSE_STORE_LEFT);
     run_for(300 * MS);
     member *returns = join_with(slow);
-    assert_non_null(strstr(await_notice(stays, LAPSE_STORE_BEHIND), "has gone"));
+    assert_non_null(strstr(await_notice(stays, LAPSE_STORE_BEHIND), "went away"));
     run_for(900 * MS);
     returns->last = 200;
     expect_no_other_verdict(stays);
@@ -529,6 +529,22 @@ static void a_store_that_cannot_keep_up_accuses_nobody(void **)
     assert_int_equal(other->count, 1);
 }
 
+static void a_watcher_that_is_back_is_not_said_to_be_gone(void **)
+{
+    const lapse_store_options named = {.watcher_name = "w0"};
+    member *stays = join(), *killed = join_with(named);
+    const char *message = stays->messages[LAPSE_STORE_BEHIND];
+    stays->last = 100;
+    RUN_UNTIL(stored_keys(&server) == 100);
+    kill_member(killed);
+    RUN_UNTIL(strstr(message, "w0") && !strstr(message, "late") && !strstr(message, "input"));
+    /* It may be told at any time up to a timeout after the return, so it is in the past tense. */
+    assert_non_null(strstr(message, "w0 went away"));
+    member *returns = join_with(named);
+    expect_no_other_verdict(returns);
+    assert_null(strstr(returns->messages[LAPSE_STORE_BEHIND], "has gone"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -562,6 +578,7 @@ int main(void)
         FLEET_TEST(a_full_server_that_has_keys_to_forget_accuses_nobody),
         FLEET_TEST(a_store_that_cannot_keep_up_accuses_nobody),
 
+        FLEET_TEST(a_watcher_that_is_back_is_not_said_to_be_gone),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -15,7 +15,7 @@ end
 
 local function remove_watcher(key, time)
     if time > state.gone_at then
-        state.gone_at, state.gone = time, state.watchers[key].label .. ' has gone'
+        state.gone_at, state.gone = time, state.watchers[key].label .. ' went away'
     end
     state.watchers[key], dirty = nil, true
 end
@@ -40,7 +40,7 @@ local function stop_missing_watchers()
 end
 
 -- Returns how many others stay, and whether there is room for one more.
--- The watcher that is most overdue makes way.
+-- The most overdue makes way. That goes by its expiry, since an idle watcher seldom writes.
 local function remove_absent_watchers()
     local count, oldest = 0, nil
     for key, watcher in pairs(state.watchers) do
@@ -48,12 +48,12 @@ local function remove_absent_watchers()
             drop_watcher(key, watcher.expires - patience())
         elseif key ~= id then
             count = count + 1
-            if not oldest or watcher.written < state.watchers[oldest].written then
+            if not oldest or watcher.expires < state.watchers[oldest].expires then
                 oldest = key
             end
         end
     end
-    if count >= MAX_WATCHERS and state.watchers[oldest].written + state.cap < now then
+    if count >= MAX_WATCHERS and state.watchers[oldest].expires - patience() + state.cap < now then
         drop_watcher(oldest, now)
         count = count - 1
     end
@@ -114,7 +114,7 @@ local function survey_watchers()
     end
     local doubt = now < state.clear_since + state.cap and state.cause
         or late and late.label .. ' is late or lagging'
-        or state.missing[1] and state.missing[1].label .. ' has gone, or is paused'
+        or state.missing[1] and state.missing[1].label .. ' went away, or was paused'
         or now < latest_going() + state.timeouts[1] and state.gone
     return seen, doubt and DOUBTFUL or CLEAR,
         doubt or waiting and waiting.label .. ' has input still to read' or ''
