@@ -170,6 +170,32 @@ static void a_device_s_token_can_only_beat(void **)
     expect_refusal(WATCH("--timeout", "1h", "--http", "0"), 2, "is the same as LAPSE_HTTP_TOKEN");
 }
 
+static void a_token_that_no_header_can_carry_is_refused_and_not_shown(void **)
+{
+    static char too_long[40000] = "hush";
+    memset(too_long + 4, 'x', sizeof too_long - 5);
+    static const char *const variables[] = {"LAPSE_HTTP_TOKEN", "LAPSE_HTTP_BEAT_TOKEN"};
+    static const char *const tokens[] = {"hush\n", "hush\r",     "hush ",
+                                         "\thush", "hush\nhush", too_long};
+    for (size_t i = 0; i < COUNT_OF(variables); unsetenv(variables[i++])) {
+        for (size_t j = 0; j < COUNT_OF(tokens); j++) {
+            setenv(variables[i], tokens[j], 1);
+            watcher = process_start(WATCH("--timeout", "1h", "--http", "0"), nullptr);
+            process_result result = process_finish(&watcher, nullptr, 0);
+            assert_int_equal(result.status, 2);
+            assert_contains(result.errors, variables[i]);
+            assert_null(strstr(result.errors, "hush"));
+            process_result_free(&result);
+        }
+    }
+}
+
+static void an_empty_beat_token_is_refused(void **)
+{
+    setenv("LAPSE_HTTP_BEAT_TOKEN", "", 1);
+    expect_refusal(WATCH("--timeout", "1h", "--http", "0"), 2, "LAPSE_HTTP_BEAT_TOKEN is empty");
+}
+
 static int forget_tokens(void **)
 {
     return unsetenv("LAPSE_HTTP_TOKEN") | unsetenv("LAPSE_HTTP_BEAT_TOKEN");
@@ -257,6 +283,9 @@ int main(void)
         cmocka_unit_test(loopback_refuses_what_a_web_page_could_send),
         cmocka_unit_test(another_address_needs_the_token),
         cmocka_unit_test(clients_that_stop_reading_hold_up_no_verdict),
+        cmocka_unit_test_teardown(a_token_that_no_header_can_carry_is_refused_and_not_shown,
+                                  forget_tokens),
+        cmocka_unit_test_teardown(an_empty_beat_token_is_refused, forget_tokens),
         cmocka_unit_test_teardown(a_device_s_token_can_only_beat, forget_tokens),
         cmocka_unit_test(a_query_is_refused_and_is_no_beat),
         cmocka_unit_test(head_sends_no_body_and_the_connection_goes_on),

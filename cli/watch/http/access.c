@@ -10,16 +10,35 @@
 
 #include "report.h"
 
-static text secret_in(const char *variable)
+/* Blanks around a header's value are not part of it. */
+static bool fits_a_header(text secret)
 {
-    const char *secret = getenv(variable);
-    return text_of(secret ? secret : "");
+    for (size_t i = 0; i < secret.size; i++)
+        if (((unsigned char)secret.data[i] < ' ' && secret.data[i] != '\t') ||
+            secret.data[i] == 0x7f)
+            return false;
+    return text_trim(secret).size == secret.size && secret.size < MAX_HEAD_SIZE;
+}
+
+static int take_secret(text *secret, const char *variable, bool may_be_empty)
+{
+    const char *value = getenv(variable);
+    *secret = text_of(value ? value : "");
+    if (value && !secret->size && !may_be_empty)
+        return report_usage("watch", "%s is empty; give it a secret, or unset it", variable);
+    if (!fits_a_header(*secret))
+        return report_usage("watch",
+                            "no request could carry %s: it has a newline or another control "
+                            "character, has a blank at either end, or is too long",
+                            variable);
+    return STATUS_DONE;
 }
 
 int access_open(http_access *self)
 {
-    self->token = secret_in("LAPSE_HTTP_TOKEN");
-    self->beat_token = secret_in("LAPSE_HTTP_BEAT_TOKEN");
+    int status = take_secret(&self->token, "LAPSE_HTTP_TOKEN", true);
+    if (status || (status = take_secret(&self->beat_token, "LAPSE_HTTP_BEAT_TOKEN", false)))
+        return status;
     if (self->token.size && text_equal(self->token, self->beat_token))
         return report_usage("watch", "LAPSE_HTTP_BEAT_TOKEN is the same as LAPSE_HTTP_TOKEN, so it "
                                      "could do more than beat");

@@ -6,6 +6,8 @@
 #include "reply.h"
 #include "text.h"
 
+constexpr size_t MAX_HEAD_SIZE = 32 << 10; /* the request's line and headers */
+
 typedef struct {
     bool loopback;
     text token, beat_token; /* empty if there is none */

@@ -19,7 +19,6 @@
 #include "calendar.h"
 #include "report.h"
 
-constexpr size_t MAX_HEAD_SIZE = 32 << 10; /* the request's line and headers */
 /* The library keeps the head, a copy of its cookies, and 64 bytes or so for each of their fields.
  */
 constexpr size_t CONNECTION_MEMORY = 2 * MAX_HEAD_SIZE + (8 << 10);
