@@ -8,9 +8,26 @@
 /* Several turns of a busy scheduler, and half of the 100 ms that a verdict may follow a burst. */
 constexpr int64_t CALM_TIME = 50 * MILLISECOND;
 constexpr int64_t LONG_WAIT = SECOND; /* a shorter one is an ordinary burst, and is not reported */
+/* Longer than a wait for the processor, or steady input would never be calm. */
+constexpr int64_t LEAST_ABSENCE = 25 * MILLISECOND;
+/* Thousands of HTTP clients take tens of milliseconds to serve. A longer reading was held up. */
+constexpr int64_t LONGEST_READING = 100 * MILLISECOND;
 
-bool calm_note(calm_gauge *self, const char *cause, lapse_tick began)
+void calm_note_sleep(calm_gauge *self, lapse_tick start, lapse_tick end)
 {
+    lapse_tick now = clock_now();
+    if (now < end)
+        self->looked += now - start;
+}
+
+bool calm_note(calm_gauge *self, const char *cause, bool found, lapse_tick began)
+{
+    lapse_tick now = clock_now();
+    bool was_absent =
+        (self->looked && began > self->looked + LEAST_ABSENCE) || now > began + LONGEST_READING;
+    self->looked = now;
+    if (!cause && found && was_absent)
+        cause = "input came while the watcher was held up";
     if (!cause) {
         if (began >= self->calm_at)
             self->calm_at = 0;
@@ -18,7 +35,7 @@ bool calm_note(calm_gauge *self, const char *cause, lapse_tick began)
     }
     if (!self->calm_at)
         self->since = began;
-    self->calm_at = clock_now() + CALM_TIME;
+    self->calm_at = now + CALM_TIME;
     if (self->since <= began - LONG_WAIT) {
         self->since = LAPSE_NEVER;
         if (complaint_due(&self->long_waits, began))

@@ -82,6 +82,7 @@ input_status input_read(line_input *input, intake *beats)
         /* It may have filled since it was measured. */
         if (!input->is_file && (waiting > input->safe_fill || size > input->safe_fill))
             beats->held = "the input pipe is full";
+        beats->found = true;
         take_bytes(input, beats, (size_t)size);
         if (size == 0)
             return INPUT_ENDED;

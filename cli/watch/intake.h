@@ -18,6 +18,7 @@ typedef struct {
     live_reader reader;
     bool failed;       /* the input asked a question, which has been reported */
     bool cut_short;    /* the next line lacks its end, since its writer has gone */
+    bool found;        /* this round read from a sender that can be blocked */
     const char *doubt; /* why this round may have lost beats, or NULL */
     const char *held;  /* why senders may still hold beats back after this round, or NULL */
     lapse_tick now;

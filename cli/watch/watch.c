@@ -49,10 +49,12 @@ static void wait_for_work(watcher *self)
     struct pollfd *end = listener_waits(&self->datagrams.place, waits + OTHERS);
     lapse_tick next = sooner(self->judge->next(self->judge, &waits[JUDGE]),
                              sooner(rules_next(&self->files), doubt_next(&self->doubt)));
-    next = sooner(next, calm_next(&self->calm));
+    next = sooner(next, sooner(calm_next(&self->calm), listing_next(&self->down_keys)));
     if (self->options.http.port)
         next = sooner(next, http_next(&self->http, &end));
-    clock_wait(waits, (size_t)(end - waits), sooner(next, listing_next(&self->down_keys)));
+    lapse_tick start = clock_now();
+    clock_wait(waits, (size_t)(end - waits), next);
+    calm_note_sleep(&self->calm, start, next);
     self->down_keys.wanted |= waits[SIGNALS].revents && signals_take();
 }
 
@@ -74,10 +76,11 @@ static int run_rounds(watcher *self)
         bool stopping = signals_ask_to_stop();
         self->beats.doubt = clock_was_suspended() ? "the machine was suspended" : nullptr;
         self->beats.held = nullptr;
+        self->beats.found = false;
         lapse_tick began = self->beats.now = clock_now();
         self->judge->begin(self->judge, began);
         input = read_beats(self);
-        bool calm = calm_note(&self->calm, self->beats.held, began);
+        bool calm = calm_note(&self->calm, self->beats.held, self->beats.found, began);
         doubt_note(&self->doubt, self->beats.doubt, self->beats.now);
         rules_work(&self->files, self->beats.now);
         bool may_judge = input == INPUT_ALL_READ && !stopping;

@@ -5,6 +5,8 @@ foreach(topic bursts canary crowds floods http input ordinary pauses rules state
 endforeach()
 target_link_libraries(test_watch_crowds PRIVATE lapse-cli-shared)
 target_sources(test_watch_ordinary PRIVATE ordinary_run.c)
+lapse_test(watch_calm LIBRARIES lapse-cli-shared
+           SOURCES calm.c ../../cli/watch/calm.c ../../cli/watch/complaint.c)
 
 foreach(recipe broker mqtt prometheus systemd webhook)
   add_test(NAME recipe_${recipe}

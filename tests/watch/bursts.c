@@ -6,6 +6,8 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 constexpr int64_t CALM_TIME = 50000;
 
@@ -83,6 +85,40 @@ static void a_writer_that_filled_the_pipe_has_a_moment_to_go_on(void **)
     expect_quiet_end(&watcher);
 }
 
+/*
+ * The watcher is paused across a deadline, and one beat waits. Its sender might have been blocked
+ * behind it, as on a small socket or by the wait for an answer.
+ */
+static void expect_a_moment_after_a_pause(bool by_http)
+{
+    int64_t deadline = wall_microseconds() + 490000;
+    process watcher = expect_dead_within("490ms");
+    uint16_t port = await_port(&watcher, "serving HTTP on ");
+    int relay = connect_to(port, SOCK_STREAM);
+    pause_before_any_verdict(&watcher, deadline);
+    if (by_http)
+        send_all(relay, "POST /keys/other HTTP/1.1\r\nHost: localhost\r\n\r\n");
+    else
+        send_text(&watcher, "other\n");
+    sleep_ms(500);
+    int64_t calm = wall_microseconds() + CALM_TIME, bound = deadline + 490000;
+    kill(watcher.pid, SIGCONT);
+    expect_line(&watcher, "down", "dead");
+    assert_true(wall_microseconds() >= (calm < bound ? calm : bound));
+    close(relay);
+    expect_quiet_end(&watcher);
+}
+
+static void any_writer_has_a_moment_to_go_on_after_a_pause(void **)
+{
+    expect_a_moment_after_a_pause(false);
+}
+
+static void a_relay_has_a_moment_to_go_on_after_a_pause(void **)
+{
+    expect_a_moment_after_a_pause(true);
+}
+
 /* Until `end`, or a line. Returns whether it never gave the input the time to become calm. */
 static bool flood_until(const process *watcher, int64_t end)
 {
@@ -146,6 +182,8 @@ int main(void)
         cmocka_unit_test(a_verdict_is_due_as_soon_as_the_input_is_calm),
         cmocka_unit_test(a_burst_of_a_million_keys_moves_no_deadline),
         cmocka_unit_test(a_writer_that_filled_the_pipe_has_a_moment_to_go_on),
+        cmocka_unit_test(any_writer_has_a_moment_to_go_on_after_a_pause),
+        cmocka_unit_test(a_relay_has_a_moment_to_go_on_after_a_pause),
         cmocka_unit_test(a_blocked_writer_gets_no_key_accused_and_a_flood_hides_no_dead_one),
         cmocka_unit_test(a_long_wait_is_reported),
     };

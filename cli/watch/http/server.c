@@ -107,6 +107,7 @@ static void note_turn(http_server *self, http_client *client, size_t bytes)
 {
     struct tcp_info tcp = {};
     self->turns++;
+    self->service.beats->found = true;
     if (client->round != self->round) {
         getsockopt(client->socket, IPPROTO_TCP, TCP_INFO, &tcp, &(socklen_t){sizeof tcp});
         client->round = self->round;
