@@ -16,6 +16,16 @@ bool canary_open(canary *self, text key, lapse_monitor *others, lapse_tick now)
     return true;
 }
 
+void canary_announce(canary *self, lapse_tick timeout)
+{
+    if (timeout != self->timeout)
+        report("the canary's timeout is %s; send it several times as often",
+               duration_format(timeout).string);
+    if (!self->timeout && lapse_monitor_count(self->monitor)->down)
+        report("the canary is still down, so this run is deaf until it returns");
+    self->timeout = timeout;
+}
+
 void canary_beat(canary *self, lapse_beat *beat)
 {
     lapse_monitor_beat_many(self->monitor, beat, 1);
@@ -24,8 +34,13 @@ void canary_beat(canary *self, lapse_beat *beat)
         return;
     self->heard = true;
     lapse_monitor_set_hearing(self->others, self->hearing, beat->time);
-    report("the canary is heard, after %s of deaf time",
-           duration_format(lapse_monitor_count(self->others)->deaf - self->deaf_before).string);
+    lapse_tick deaf = lapse_monitor_count(self->others)->deaf - self->deaf_before;
+    if (self->was_heard)
+        report("the canary is back after %s; its timeout is %s, and verdicts wait while it is down",
+               duration_format(deaf).string, duration_format(self->timeout).string);
+    else
+        report("the canary is heard, after %s of deaf time", duration_format(deaf).string);
+    self->was_heard = true;
 }
 
 void canary_pass_on(canary *self, lapse_hearing hearing, lapse_tick now)

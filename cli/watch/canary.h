@@ -15,13 +15,18 @@
 typedef struct {
     text key;
     lapse_monitor *monitor, *others;
-    bool heard;
+    lapse_tick timeout;     /* as standard error last gave it */
+    bool heard, was_heard;  /* since it last went down, and ever in this run */
     lapse_hearing hearing;  /* as the input has it */
     lapse_tick deaf_before; /* the others' deaf time when the latest spell of it began */
 } canary;
 
 /* The caller makes `others` deaf, and adds the key to `monitor`. False: see errno. */
 bool canary_open(canary *self, text key, lapse_monitor *others, lapse_tick now);
+
+/* Once the key is in `monitor`, and after each change of its timeout: says what a user must know.
+ */
+void canary_announce(canary *self, lapse_tick timeout);
 
 static inline bool is_canary(const canary *self, text key)
 {

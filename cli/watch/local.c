@@ -99,6 +99,8 @@ static void local_timeouts_changed(verdicts *calls)
 {
     local *self = local_of(calls);
     fit_shortest_timeout(self);
+    if (self->source.monitor)
+        canary_announce(&self->source, canary_timeout(self));
     self->retiming = true;
     self->retimed = 0;
 }
@@ -274,7 +276,10 @@ static const char *add_key(local *self, const lapse_key_info *info, lapse_silenc
 {
     lapse_monitor *monitor = monitor_of(self, (text){info->key, info->size});
     silence.timeout = timeout_for(self, info->key, info->size);
-    int error = lapse_monitor_resume(monitor, info, &silence, self->now, self->options->grace);
+    lapse_tick grace = self->options->grace;
+    if (monitor == self->source.monitor) /* a source that is dead from the start is reported */
+        grace = silence.grace_end = 0;
+    int error = lapse_monitor_resume(monitor, info, &silence, self->now, grace);
     lapse_key_info added;
     if (listed && spares_expected(self) &&
         lapse_monitor_find(monitor, info->key, info->size, &added))
@@ -439,10 +444,13 @@ static bool start_monitor(local *self)
     self->refused = (refusals){max_keys, .counters = self->counters};
     if (self->state && !restore_keys(self))
         return false;
-    const char *problem =
-        options->canary.size ? local_expect(&self->calls, options->canary) : nullptr;
+    if (!self->source.monitor)
+        return true;
+    const char *problem = local_expect(&self->calls, options->canary);
     if (problem)
         report("cannot expect the canary: %s", problem);
+    else
+        canary_announce(&self->source, canary_timeout(self));
     return !problem;
 }
 

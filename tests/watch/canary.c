@@ -28,10 +28,14 @@ static line vouch_until_a_verdict(const process *watcher)
 
 static void a_lost_source_is_one_page_and_deaf_time(void **)
 {
-    process watcher = process_start(WITH_CANARY("--http", "0", "--grace", "1h"), nullptr);
+    process watcher = process_start(WITH_CANARY("--http", "0"), nullptr);
     uint16_t port = await_port(&watcher, "serving HTTP on ");
     send_text(&watcher, "before\nsource\nafter\n");
     line lost = expect_line(&watcher, "down", "source");
+    if (lost.last_beat < 0) { /* a busy machine made its first beat late */
+        expect_line(&watcher, "up", "source");
+        lost = expect_line(&watcher, "down", "source");
+    }
     assert_int_equal(lost.time, lost.last_beat + TIMEOUT / 4);
     await_message(&watcher, "time is deaf");
     sleep_until(lost.last_beat + 2 * TIMEOUT + 100000);
@@ -140,6 +144,8 @@ static void a_canary_that_is_down_stays_so_across_restarts_and_takes_no_key_s_pl
     expect_line(&watcher, "down", "source");
     expect_quiet_end(&watcher);
     watcher = process_start(command, nullptr);
+    assert_contains(await_message(&watcher, "canary"), "the canary's timeout is 10ms");
+    assert_contains(await_message(&watcher, "canary"), "still down, so this run is deaf");
     send_text(&watcher, "another\n");
     assert_string_equal(catch_up(&watcher), "lapse: keys down: 1 of 2");
     expect_line(&watcher, "silent", "source");
@@ -155,6 +161,47 @@ static void bad_usage_is_named(void **)
     expect_refusal(WATCH("--timeout", "1s", "--canary", ""), 2, "--canary needs a key");
 }
 
+static void standard_error_names_a_canary_that_is_too_slow(void **)
+{
+    write_text("timeouts", "200ms fast\n");
+    process watcher = process_start(WITH_CANARY("--timeouts", "timeouts"), nullptr);
+    expect_line(&watcher, "down", "source");
+    for (int beats = 0; beats < 2; beats++) {
+        send_text(&watcher, "source\n");
+        expect_line(&watcher, "up", "source");
+        expect_line(&watcher, "down", "source");
+    }
+    process_result result = process_finish(&watcher, nullptr, 0);
+    assert_contains(result.errors, "the canary's timeout is 50ms");
+    assert_contains(result.errors, "the canary is back after ");
+    assert_contains(result.errors, "its timeout is 50ms, and verdicts wait while it is down");
+    process_result_free(&result);
+
+    watcher = process_start(WITH_CANARY("--timeouts", "timeouts"), nullptr);
+    catch_up(&watcher);
+    write_text("timeouts", "1s fast\n");
+    await_message(&watcher, "the canary's timeout is 250ms");
+    expect_end(&watcher, 0);
+}
+
+/* Not even what is left of one that it had as an ordinary key. */
+static void the_canary_gets_no_grace(void **)
+{
+    write_text("expected", "source\n");
+    process watcher = process_start(
+        WATCH("--timeout", "1h", "--grace", "1h", "--expect", "expected", "--state", "graced"),
+        nullptr);
+    expect_quiet_end(&watcher);
+    static const char *const states[] = {"fresh", "graced"};
+    for (size_t i = 0; i < COUNT_OF(states); i++) {
+        watcher = process_start(
+            WATCH("--timeout", "40ms", "--canary", "source", "--grace", "1h", "--state", states[i]),
+            nullptr);
+        expect_line(&watcher, "down", "source");
+        expect_quiet_end(&watcher);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -165,6 +212,8 @@ int main(void)
         cmocka_unit_test(only_vouched_silence_is_saved),
         cmocka_unit_test(a_canary_that_is_down_stays_so_across_restarts_and_takes_no_key_s_place),
         cmocka_unit_test(bad_usage_is_named),
+        cmocka_unit_test(standard_error_names_a_canary_that_is_too_slow),
+        cmocka_unit_test(the_canary_gets_no_grace),
     };
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);
 }
