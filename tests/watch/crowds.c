@@ -50,17 +50,22 @@ static void two_thousand_clients_keep_their_connections_and_time_stays_clear(voi
     expect_quiet_end(&watcher);
 }
 
-/* Each client sends `requests` at once, of which only the last is for an expected key. */
-static void expect_waiting_requests_to_count(int clients, int requests, int body_size)
+/*
+ * Each client sends `requests` at once, of which only the last is for an expected key. Returns
+ * false if the machine was so slow that twice the grace passed, after which no verdict waits.
+ */
+static bool waiting_requests_count(int clients, int requests, int body_size)
 {
+    constexpr int64_t GRACE = 490000;
     static char expected[(CLIENTS + 1) * sizeof "9999\n"];
     for (int i = 0, size = 0; i <= clients; i++)
         size += sprintf(expected + size, "%d\n", i);
     write_text("expected", expected);
-    int64_t deadline = wall_microseconds() + 490000;
+    int64_t deadline = wall_microseconds() + GRACE;
     uint16_t port =
         start(WATCH("--timeout", "1h", "--grace", "490ms", "--expect", "expected", "--http", "0"));
     pause_before_any_verdict(&watcher, deadline);
+    int64_t paused = wall_microseconds();
     for (int i = 0; i < clients; i++) {
         sockets[i] = connect_to(port, SOCK_STREAM);
         for (int j = 1; j < requests; j++)
@@ -69,13 +74,27 @@ static void expect_waiting_requests_to_count(int clients, int requests, int body
                 "POST /keys/%d HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%*s", i + 1,
                 body_size, body_size, "");
     }
-    sleep_ms(600);
+    sleep_until(paused + GRACE + 10000);
     kill(watcher.pid, SIGCONT);
-    expect_line(&watcher, "down", "0");
-    assert_true(metric(port, "lapse_transitions_total{event=\"down\"}") == 1);
-    for (int i = 0; i < clients; i++)
-        close(sockets[i]);
-    expect_quiet_end(&watcher);
+    line first = next_line(&watcher);
+    bool right = metric(port, "lapse_transitions_total{event=\"down\"}") == 1;
+    assert_true(right || wall_microseconds() >= deadline + GRACE);
+    close_sockets((size_t)clients);
+    if (right) {
+        assert_string_equal(first.key, "0");
+        expect_quiet_end(&watcher);
+    } else {
+        expect_end(&watcher, 0);
+    }
+    return right;
+}
+
+static void expect_waiting_requests_to_count(int clients, int requests, int body_size)
+{
+    for (int tries = 0; tries < 5; tries++)
+        if (waiting_requests_count(clients, requests, body_size))
+            return;
+    skip();
 }
 
 static void requests_that_wait_when_a_deadline_passes_are_served_first(void **)

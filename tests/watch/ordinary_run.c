@@ -15,6 +15,8 @@ constexpr size_t KEYS = 400;
 constexpr int64_t MILLISECOND = 1000000;
 constexpr int64_t CLOCK_STEP = 1000; /* the watcher reads whole microseconds */
 constexpr size_t BURST_LINES = 40000;
+/* Half of a shorter one is too close to the wait for calm and a turn of the scheduler. */
+constexpr int64_t LEAST_TIMED_TIMEOUT = 500 * MILLISECOND;
 
 typedef struct {
     int64_t period, due, last_due;
@@ -35,6 +37,7 @@ typedef struct {
     sender keys[KEYS];
     observer watchers[MOST_WATCHERS];
     size_t wrong;
+    size_t deaths, late_deaths; /* `down` lines for a key's last silence */
 } run;
 
 static int64_t nanoseconds(void)
@@ -79,6 +82,10 @@ static void check_line(run *self, size_t watcher, const char *text, int64_t now)
     assert_string_equal(verdict.event, key->downs[watcher] > key->ups[watcher] ? "up" : "down");
     ++*(down ? &key->downs[watcher] : &key->ups[watcher]);
     self->watchers[watcher].keys_down += down ? 1 : SIZE_MAX;
+    if (down && key->due == INT64_MAX && is_overdue(self, key, now)) {
+        self->deaths++;
+        self->late_deaths += is_overdue(self, key, now - self->plan.timeout / 2);
+    }
     if (down && key->downs[watcher] > key->silences + is_overdue(self, key, now)) {
         key->silences++;
         if (self->wrong++ == 0)
@@ -193,5 +200,9 @@ run_result ordinary_run(run_plan plan)
         print_message("seed %llu, timeout %lld ns, %zu watchers: %zu wrong, %g s doubtful\n",
                       (unsigned long long)plan.seed, (long long)plan.timeout, plan.watchers,
                       self.wrong, doubtful);
-    return (run_result){self.wrong, doubtful};
+    bool late = plan.timeout >= LEAST_TIMED_TIMEOUT && 2 * self.late_deaths > self.deaths;
+    if (late)
+        print_message("%zu of %zu verdicts were over half a timeout late\n", self.late_deaths,
+                      self.deaths);
+    return (run_result){self.wrong, doubtful, late};
 }

@@ -10,6 +10,7 @@
 #include "client.h"
 
 constexpr size_t MOST_WATCHERS = 3;
+constexpr int MOST_TRIES = 5; /* of a run that a busy machine may have spoiled */
 
 typedef struct {
     uint64_t seed;
@@ -23,6 +24,7 @@ typedef struct {
 typedef struct {
     size_t wrong; /* `down` lines that came early, or with no silence of a timeout behind them */
     double doubtful_seconds;
+    bool late; /* the median verdict, by over half a timeout; a busy machine can cause that */
 } run_result;
 
 /* Fails the test if a key's lines do not alternate, or a watcher misses its last silence. */

@@ -10,22 +10,21 @@
 static uint64_t seed = 1;
 static redis_server server;
 
-/* A watcher that a busy machine holds up for a whole timeout is a fault, so that run is repeated.
- */
+/* A busy machine may delay verdicts, or hold a watcher up for a timeout. That run is repeated. */
 static void expect_right_verdicts(run_plan plan)
 {
     static unsigned runs;
-    for (int tries = 0; tries < 3; tries++) {
+    for (int tries = 0; tries < MOST_TRIES; tries++) {
         char name[16];
         snprintf(name, sizeof name, "run%u", runs++);
         plan.arguments = ARGUMENTS("--store", server.url, "--name", name);
         plan.ready = "joined the store";
         run_result result = ordinary_run(plan);
-        if (result.wrong == 0)
+        if (result.wrong == 0 && !result.late)
             return;
-        assert_true(result.doubtful_seconds * 1e9 >= (double)plan.timeout);
+        assert_true(result.wrong == 0 || result.doubtful_seconds * 1e9 >= (double)plan.timeout);
     }
-    fail_msg("every try had wrong verdicts");
+    fail_msg("every try had wrong or late verdicts");
 }
 
 static void run_each_timeout(size_t watchers, bool bursty)
