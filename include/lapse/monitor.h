@@ -114,7 +114,7 @@ LAPSE_API size_t lapse_monitor_beat_many(lapse_monitor *monitor, lapse_beat *bea
 /*
  * The rule: a key is down once it has been silent for its timeout of clear time in a row, or for
  * twice its timeout of clear and doubtful time in all. So one lost beat accuses nobody, and no
- * pattern of faults hides a dead key.
+ * pattern of losses hides a dead key. Deaf time hides one for as long as it lasts.
  */
 typedef enum {
     LAPSE_TIME_CLEAR,    /* every beat that is sent is heard */
