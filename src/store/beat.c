@@ -11,10 +11,7 @@ static int check_key(const lapse_store *store, size_t size)
     return size == 0 ? LAPSE_EINVAL : size > LAPSE_MAX_KEY_SIZE ? LAPSE_EKEYSIZE : 0;
 }
 
-/*
- * outbox.h has the rule. A key that is down comes up at once. Before this watcher's first beat of a
- * key, `sent` is not a beat, so the first is never held.
- */
+/* outbox.h has the rule. A watcher's first beat of a key, and one that revives it, go at once. */
 static void hear(lapse_store *store, known_key *key, micros time)
 {
     micros timeout = lapse_keys_timeout(&store->keys, key);
