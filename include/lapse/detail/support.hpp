@@ -3,6 +3,8 @@
 #ifndef LAPSE_DETAIL_SUPPORT_HPP
 #define LAPSE_DETAIL_SUPPORT_HPP
 
+#include <lapse/timetable.h>
+
 #include "time.hpp"
 
 #include <cerrno>
