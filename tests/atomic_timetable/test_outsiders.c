@@ -24,9 +24,10 @@ static atomic_size_t handler_sets;
 static void set_from_handler(int)
 {
     size_t id = handler_sets * 2 * 17 % SIZE; /* the even ids are the handler's */
-    if (!atomic_exchange(&is_owed[id], true))
-        lapse_atomic_timetable_set(table, id,
-                                   handler_sets % 7); /* NOLINT(bugprone-signal-handler) */
+    if (!atomic_exchange(&is_owed[id], true)) {
+        /* NOLINTNEXTLINE(bugprone-signal-handler): that it is safe here is the test */
+        lapse_atomic_timetable_set(table, id, handler_sets % 7);
+    }
     handler_sets++;
 }
 

@@ -158,7 +158,7 @@ process_result process_finish(process *child, const void *input, size_t size)
     FILE *output = open_memstream(&result.output, &result.output_size);
     FILE *errors = open_memstream(&result.errors, &errors_size);
     require(output && errors, "open_memstream");
-    exchange(child, input, size, output, errors);
+    exchange(child, input ? input : "", size, output, errors);
     require(fclose(output) == 0 && fclose(errors) == 0, "fclose");
 
     int status;
