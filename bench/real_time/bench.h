@@ -50,6 +50,12 @@ static inline void sleep_ns(uint64_t ns)
     nanosleep(&time, nullptr);
 }
 
+static inline void spin_for(uint64_t time_ns)
+{
+    for (uint64_t until = now_ns() + time_ns; now_ns() < until;)
+        continue;
+}
+
 static inline void require(bool condition, const char *what)
 {
     if (!condition)

@@ -274,8 +274,7 @@ static void time_expiry(const scale *size, lapse_task_callback *callback)
         do {
             start(service, &own, 100 * SECOND);
             record(&waits, lateness_us(own.due_ns - 100 * SECOND));
-            for (uint64_t next = now_ns() + 20 * MICROSECOND; now_ns() < next;)
-                continue;
+            spin_for(20 * MICROSECOND);
         } while (expired < size->crowd);
         record(&each, (double)(now_ns() - began) / (double)size->crowd);
         lapse_service_free(service);

@@ -92,12 +92,6 @@ void bench_sleepers(const scale *size)
     }
 }
 
-static void spin_for(uint64_t time_ns)
-{
-    for (uint64_t until = now_ns() + time_ns; now_ns() < until;)
-        continue;
-}
-
 static void *call_in_bursts(void *pause_ns)
 {
     sleeper self;
