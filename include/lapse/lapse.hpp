@@ -5,7 +5,7 @@
  *
  *  - A timer stops when it is destroyed. It can be moved, also while it is pending, and not copied.
  *  - A timer keeps its callback inside itself, and allocates only for a std::function. The callback
- * takes no argument, or the timer. It may start, stop, move or destroy any timer, its own too.
+ *    takes no argument, or the timer. It may start, stop, move or destroy any timer, its own too.
  *  - An exception from a callback passes through an advance or a run. Other timers stay pending.
  *  - A queue or a driver may be moved, and its timers follow. If it is destroyed first, they are
  *    idle, and may only be stopped, moved, destroyed, or asked whether they are pending.
@@ -185,8 +185,7 @@ class atomic_timetable : public detail::takes_due<atomic_timetable, lapse_atomic
 /* Any std::chrono duration converts to this, rounded up. A negative one is 0, a huge one never. */
 using delay = detail::delay;
 
-/* That of drivers and services, unless their options give another: then ask them for the present.
- */
+/* That of drivers and services. If their options give another, ask them for the present. */
 using clock = detail::clock;
 using time_point = clock::time_point;
 

@@ -88,6 +88,8 @@ static inline uint64_t driver_time_of(const lapse_driver *driver, lapse_tick tic
     uint64_t resolution_ns = driver->options.resolution_ns, start_ns;
     if (ckd_mul(&start_ns, tick, resolution_ns) || start_ns > INT64_MAX)
         return LAPSE_NEVER;
+    if (!driver->holds_ticks)
+        return start_ns;
     uint64_t held_ns = driver->held_until_ns[tick % DRIVER_HELD_TICKS];
     return held_ns - start_ns < resolution_ns ? held_ns : start_ns;
 }

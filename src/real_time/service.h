@@ -21,8 +21,7 @@
 #include "driver.h"
 #include "task_queue.h"
 
-/* A process's threads are seated in turn, for life, and threads with the same seat share a queue.
- */
+/* A process's threads are seated in turn, for life. Those with the same seat share a queue. */
 constexpr unsigned SERVICE_SEATS = 64;
 constexpr unsigned SERVICE_QUEUES = SERVICE_SEATS + 1;
 constexpr unsigned POSTED_QUEUE = 0;

@@ -161,8 +161,8 @@ static void run_pass(lapse_service *service, lapse_tick present)
         task_queue_lock(queue);
         lapse_tick time = queue->next;
         bool is_its_turn = true;
-        if (queue ==
-            posted) { /* a thread may just have started a task elsewhere, and then posted */
+        /* A thread may just have started a task elsewhere, and then posted. */
+        if (queue == posted) {
             lapse_system_lock(&service->lock);
             is_its_turn = earliest_queue(service) == posted;
             lapse_system_unlock(&service->lock);

@@ -71,8 +71,7 @@ static inline void task_set_due(lapse_task *task, uintptr_t due)
     __atomic_store_n(&task->due, due, __ATOMIC_RELEASE);
 }
 
-/* For a task whose timer has just stopped. That keeps its last deadline, so it gets any extension.
- */
+/* For a task whose timer has just stopped. The last deadline that it keeps gets any extension. */
 static inline void task_end_due(const lapse_service *service, lapse_task *task)
 {
     uintptr_t due = __atomic_exchange_n(&task->due, 0, __ATOMIC_SEQ_CST);
@@ -103,8 +102,9 @@ static inline lapse_task_callback *task_callback(const lapse_task *task)
 /* With `queue` locked, before a start: the alarm comes first, so that a failure changes nothing. */
 static inline int task_queue_expect(lapse_service *service, task_queue *queue, lapse_tick deadline)
 {
-    bool is_in_pass = queue->next <= lapse_now(queue->timers);
-    if (UNLIKELY(++queue->starts % DRIVER_STARTS_PER_UPDATE == 0) && !is_in_pass)
+    /* Not while the thread is in a pass over it, when asking would do that pass's work. */
+    if (UNLIKELY(++queue->starts % DRIVER_STARTS_PER_UPDATE == 0) &&
+        queue->next > lapse_now(queue->timers))
         deadline = earlier(deadline, lapse_next(queue->timers));
     return UNLIKELY(deadline < queue->next) ? lapse_service_bring_forward(service, queue, deadline)
                                             : 0;

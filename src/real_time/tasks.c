@@ -92,8 +92,7 @@ static ALWAYS_INLINE uintptr_t run_of(lapse_service *service, lapse_task *task, 
 
 /* ---- Starts ---- */
 
-/* The coarse clock is several times cheaper, and is behind by a kernel's tick: at most a tenth of
- * this. */
+/* The coarse clock is cheaper, and lags by a kernel's tick: at most a tenth of this. */
 constexpr uint64_t COARSE_CLOCK_LAG_NS = 100'000'000;
 
 /* Only a heap with no memory refuses a timer, and not one that has just left it. */
